@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+SETLE_REFERENCE_DATA ?= $(abspath $(wildcard ../shared/data))
+ifneq ($(SETLE_REFERENCE_DATA),)
+export SETLE_REFERENCE_DATA
+endif
+
+.PHONY: install demo test test-slow lint format bench neo4j pins
+
+install: .venv/.installed
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv==0.14.0
+
+.venv/.installed: pyproject.toml constraints.txt | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt \
+		--group dev --editable ".[vision,ray,wandb]"
+	touch $@
+
+demo: install
+	$(BIN)/setle demo
+
+test: install
+	$(BIN)/pytest
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: install
+	$(BIN)/python -m benchmarks
+
+neo4j:
+	services/neo4j/run
+
+pins: | $(UV)
+	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt

@@ -1,0 +1,1 @@
+"""Environments, agents and experiments."""

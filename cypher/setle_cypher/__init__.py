@@ -1,0 +1,1 @@
+"""Every Cypher text of setle, as files."""

@@ -1,0 +1,1 @@
+"""The memory: one core, its stores and its HTTP service."""

@@ -1,0 +1,1 @@
+"""The one core behind every interface: what is derived from the log, and the calls on it."""

@@ -1,0 +1,3 @@
+from setle_cli.main import main
+
+main()

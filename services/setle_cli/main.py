@@ -1,0 +1,35 @@
+"""The `setle` command: finds its subcommands, and turns their errors into one line on stderr."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from setle_cli import commands
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Long-term graph memory for reinforcement-learning agents.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(lambda: None)
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{module.name}").command
+        app.command(module.name.rstrip("_").replace("_", "-"))(command)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except Exception as error:
+        from setle.errors import SetleError  # not at the top: `setle --help` should not load numpy
+
+        if not isinstance(error, SetleError | OSError):
+            raise
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,138 @@
+"""`connect`, and the `Memory` that it returns."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from importlib.metadata import entry_points
+from typing import Any, Self, Unpack
+
+from setle import checks
+from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
+from setle.backend import Backend
+from setle.client import HttpBackend
+from setle.errors import SetleError
+from setle.memory import EpisodeLike, Memory, WindowLike
+from setle.queries import (
+    Annotation,
+    EncodeQuery,
+    PageOptions,
+    PageQuery,
+    RecallOptions,
+    RecallQuery,
+    SearchOptions,
+    SearchQuery,
+)
+from setle.records import Episode, Window
+from setle.transport import Transport
+from setle.wire import as_record
+
+
+def connect(
+    target: str | os.PathLike[str],
+    namespace: str = "default",
+    *,
+    api_key: str | None = None,
+    timeout: float = 60.0,
+) -> Memory:
+    """Open one namespace of the memory at `target`: a folder, `http://host:8000` or `neo4j://host:7687`.
+
+    `api_key` (default: `SETLE_API_KEY`) and `timeout`, in seconds, apply to HTTP.
+    """
+    target, namespace = os.fspath(target), checks.namespace(namespace)
+    if target.lower().startswith(("http://", "https://")):
+        transport = Transport(target, api_key=api_key or os.environ.get("SETLE_API_KEY"), timeout=timeout)
+        return Connection(HttpBackend(transport, namespace), transport.close)
+    # Found by entry point, so that this package never imports the core or a database driver.
+    open_embedded = entry_points(group="setle.backends")["embedded"].load()
+    return Connection(*open_embedded(target, namespace))
+
+
+class Connection:
+    """Checks each call's arguments once, then hands records to a backend."""
+
+    def __init__(self, backend: Backend, release: Callable[[], None]) -> None:
+        self._open_backend: Backend | None = backend
+        self._release = release
+
+    @property
+    def _backend(self) -> Backend:
+        if self._open_backend is None:
+            raise SetleError("This memory is closed; call setle.connect again")
+        return self._open_backend
+
+    @property
+    def encoders(self) -> "_Encoders":
+        return _Encoders(self._backend)
+
+    @property
+    def tasks(self) -> "_Tasks":
+        return _Tasks(self._backend)
+
+    def add(self, episode: EpisodeLike) -> Receipt:
+        return self.add_all([episode])[0]
+
+    def add_all(self, episodes: Iterable[EpisodeLike]) -> list[Receipt]:
+        return self._backend.add([as_record(episode, Episode) for episode in episodes])
+
+    def get(self, episode_id: str) -> Episode:
+        return self._backend.get(checks.identifier("id", episode_id))
+
+    def episodes(self, **options: Unpack[PageOptions]) -> EpisodePage:
+        return self._backend.page(PageQuery(**options))
+
+    def delete(self, episode_id: str) -> None:
+        self._backend.delete(checks.identifier("id", episode_id))
+
+    def encode(self, window: WindowLike, *, encoder: str | None = None) -> Encoding:
+        window = as_record(window, Window)
+        return self._backend.encode(EncodeQuery(window.states, window.steps, encoder=encoder))
+
+    def search(self, embedding: Any, encoder: str, **options: Unpack[SearchOptions]) -> list[Match]:
+        return self._backend.search(SearchQuery(embedding=embedding, encoder=encoder, **options))
+
+    def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
+        window = as_record(window, Window)
+        return self._backend.recall(RecallQuery(window.states, window.steps, **options))
+
+    def stats(self) -> Stats:
+        return self._backend.stats()
+
+    def close(self) -> None:
+        if self._open_backend is not None:
+            self._open_backend = None
+            self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class _Encoders:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def list(self) -> list[EncoderInfo]:
+        return self._backend.encoders()
+
+    def fetch(self, encoder_id: str) -> bytes:
+        return self._backend.fetch_encoder(checks.identifier("encoder", encoder_id))
+
+    def publish(self, weights: bytes) -> EncoderInfo:
+        if not isinstance(weights, bytes):
+            raise checks.refuse("weights", "the bytes of a safetensors file", weights)
+        return self._backend.publish_encoder(weights)
+
+    def activate(self, encoder_id: str) -> None:
+        self._backend.activate_encoder(checks.identifier("encoder", encoder_id))
+
+
+class _Tasks:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def list(self) -> list[TaskInfo]:
+        return self._backend.tasks()
+
+    def annotate(self, task: str, clusters: Mapping[str, Any]) -> None:
+        self._backend.annotate_task(Annotation(task, checks.json_object("clusters", clusters)))

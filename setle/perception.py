@@ -1,0 +1,35 @@
+"""The seams between an environment and the memory's records."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
+
+from setle.records import PerceiverSpec, State, Step
+
+
+class Perceiver(Protocol):
+    """Turns observations into states."""
+
+    @property
+    def spec(self) -> PerceiverSpec:
+        """Its id must change whenever its vectors would."""
+
+    def reset(self) -> None:
+        """Called before the first observation of each episode."""
+
+    def perceive(self, observation: Any) -> State: ...
+
+
+class Transition(NamedTuple):
+    """One step of an environment, with both of its ends perceived."""
+
+    observation: Any
+    state: State
+    action: Any
+    reward: float
+    next_observation: Any
+    next_state: State
+    info: Mapping[str, Any]
+
+
+StepReader = Callable[[Transition], Step]
+"""Describes a transition as a `Step`. An action id must mean the same in every episode."""

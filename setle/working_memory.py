@@ -1,0 +1,50 @@
+"""The episode in progress."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from setle import limits
+from setle.errors import SetleError
+from setle.perception import Perceiver, StepReader, Transition
+from setle.records import Episode, State, Step, Window
+
+
+class WorkingMemory:
+    """Perceives an episode as it unfolds, and offers its last 4 states as the window to recall with."""
+
+    def __init__(self, perceiver: Perceiver, read_step: StepReader) -> None:
+        self._perceiver = perceiver
+        self._read_step = read_step
+        self._observation: Any = None
+        self._states: list[State] = []
+        self._steps: list[Step] = []
+
+    def begin(self, observation: Any) -> None:
+        """Start an episode, forgetting any unfinished one, so that steps are never joined across a reset."""
+        self._states, self._steps = [], []
+        self._perceiver.reset()
+        self._observation = observation
+        self._states.append(self._perceiver.perceive(observation))
+
+    def advance(self, action: Any, reward: float, observation: Any, info: Mapping[str, Any]) -> None:
+        if not self._states:
+            raise SetleError("No episode is in progress; reset the environment before stepping it")
+        state = self._perceiver.perceive(observation)
+        transition = Transition(self._observation, self._states[-1], action, reward, observation, state, info)
+        self._steps.append(self._read_step(transition))
+        self._states.append(state)
+        self._observation = observation
+
+    @property
+    def window(self) -> Window:
+        return Window(self._states[-limits.WINDOW_STATES :], self._steps[1 - limits.WINDOW_STATES :])
+
+    @property
+    def rewards(self) -> list[float]:
+        return [step.reward for step in self._steps]
+
+    def finish(self, **fields: Any) -> Episode:
+        """End the episode. `fields` are those of `Episode`: task, success, terminated and so on."""
+        episode = Episode(self._states, self._steps, perceiver=self._perceiver.spec, **fields)
+        self._states, self._steps = [], []
+        return episode
