@@ -49,7 +49,7 @@ def vector(field: str, value: Any) -> Array:
 
 
 def _is_sealed(value: Any) -> bool:
-    return type(value) is np.ndarray and type(value.base) is bytes and value.dtype == np.float32
+    return type(value) is np.ndarray and isinstance(value.base, bytes) and value.dtype == np.float32
 
 
 def _sealed_copy(field: str, value: Any) -> Any:
