@@ -22,6 +22,7 @@ from setle.queries import (
     SearchQuery,
 )
 from setle.records import Episode, Window
+from setle.secrets import secret
 from setle.transport import Transport
 from setle.wire import as_record
 
@@ -39,7 +40,7 @@ def connect(
     """
     target, namespace = os.fspath(target), checks.namespace(namespace)
     if target.lower().startswith(("http://", "https://")):
-        transport = Transport(target, api_key=api_key or os.environ.get("SETLE_API_KEY"), timeout=timeout)
+        transport = Transport(target, api_key=api_key or secret("SETLE_API_KEY"), timeout=timeout)
         return Connection(HttpBackend(transport, namespace), transport.close)
     # Found by entry point, so that this package never imports the core or a database driver.
     open_embedded = entry_points(group="setle.backends")["embedded"].load()

@@ -1,0 +1,1 @@
+"""What the API and the encoder worker share as HTTP servers."""

@@ -1,0 +1,54 @@
+"""Run an app on uvicorn, behind the guard."""
+
+import contextlib
+import gc
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from setle.errors import InvalidInput, SetleError
+from setle.secrets import secret
+from setle_encoder.serving.guard import Guard, is_loopback
+
+
+class Listener:
+    """A bound port. Open it before any slow start-up, so that a refusal comes at once and changes nothing."""
+
+    def __init__(self, host: str, port: int, key_variable: str) -> None:
+        self._key = secret(key_variable)
+        self._loopback = is_loopback(host)
+        if not self._loopback and self._key is None:
+            raise InvalidInput(
+                f"Refusing to listen on {host!r} without an API key. Set {key_variable} or {key_variable}_FILE"
+            )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            self._socket = socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            raise SetleError(f"Cannot listen on {host} port {port}: {error.strerror}") from None
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name = f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{self._socket.getsockname()[1]}"
+
+    def serve(self, app: ASGIApp, on_ready: Callable[[str], None]) -> None:
+        """Call `on_ready` with the URL, then answer until Ctrl-C or SIGTERM, finishing requests under way."""
+        config = uvicorn.Config(
+            Guard(app, api_key=self._key, loopback=self._loopback),
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            ws="none",
+            timeout_keep_alive=300,
+            timeout_graceful_shutdown=30,
+        )
+        gc.freeze()  # what start-up loaded stays; scanning it again would only stall requests
+        # uvicorn raises the signal again once it has stopped; this lets the caller's clean-up run.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with contextlib.suppress(KeyboardInterrupt), self._socket:
+            on_ready(self.url)
+            uvicorn.Server(config).run([self._socket])
