@@ -22,7 +22,7 @@ class Listener:
         self._loopback = is_loopback(host)
         if not self._loopback and self._key is None:
             raise InvalidInput(
-                f"Refusing to listen on {host!r} without an API key. Set {key_variable} or {key_variable}_FILE"
+                f"Listening on {host!r} needs an API key. Set {key_variable} or {key_variable}_FILE"
             )
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
