@@ -165,6 +165,8 @@ class Window(Record, frozen=True):
         """The window of up to 4 states that ends at `states[step]`."""
         end = range(len(self.states))[step]
         start = max(0, end + 1 - limits.WINDOW_STATES)
+        if end + 1 - start == len(self.states):
+            return self
         return Window(self.states[start : end + 1], self.steps[start:end])
 
 

@@ -1,0 +1,53 @@
+"""The FastAPI app around an engine."""
+
+import functools
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+
+from setle_encoder.serving.http import answer, answer_errors
+from setle_memory.api import openapi, routes
+from setle_memory.core.engine import Engine
+
+_DESCRIPTION = """Long-term graph memory for reinforcement-learning agents.
+
+Bodies are JSON. With `Content-Type` and `Accept` set to `application/msgpack`, the same fields travel as
+msgpack, and each vector as raw little-endian float32."""
+
+
+def create_app(engine: Engine) -> FastAPI:
+    service = APIRouter()
+
+    @service.get("/healthz", **openapi.describe(None, dict[str, str]))
+    async def health(request: Request) -> Response:
+        """The process is alive."""
+        return answer(request, {"status": "alive"})
+
+    @service.get("/readyz", **openapi.describe(None, dict[str, str]))
+    def readiness(request: Request) -> Response:
+        """The store and the encoder both answer. Otherwise 503, with the reason."""
+        engine.check()
+        return answer(request, {"status": "ready"})
+
+    @service.get("/v1/namespaces", **openapi.describe(None, list[str]))
+    def list_namespaces(request: Request) -> Response:
+        """The namespaces that hold anything."""
+        return answer(request, engine.names())
+
+    @service.get("/", include_in_schema=False)
+    async def home() -> Response:
+        return RedirectResponse("docs")
+
+    app = FastAPI(
+        title="setle",
+        version=version("setle"),
+        description=_DESCRIPTION,
+        routes=[*routes.router.routes, *service.routes],
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.state.engine = engine
+    app.openapi = functools.cache(functools.partial(openapi.document, app))  # type: ignore[method-assign]
+    answer_errors(app)
+    return app

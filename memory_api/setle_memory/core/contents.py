@@ -1,0 +1,173 @@
+"""Everything that a namespace holds in RAM, kept up to date by applying its change log."""
+
+import bisect
+from collections import Counter
+from typing import Any, assert_never
+
+import numpy as np
+
+from setle.answers import EncoderInfo, EpisodePage, Stats, TaskInfo
+from setle.queries import Level, PageQuery
+from setle.records import PerceiverSpec
+from setle.sizes import Sizes
+from setle_encoder.hosting import EMBEDDING_SIZE, UNTRAINED
+from setle_memory.core.affordances import AffordanceTable
+from setle_memory.core.evidence import EvidenceTable
+from setle_memory.core.keys import window_key
+from setle_memory.core.match_index import MatchIndex
+from setle_memory.core.routes import Routes
+from setle_memory.core.shared_nodes import NodeTable
+from setle_memory.core.trace import Trace
+from setle_memory.core.vector_index import VectorIndex
+from setle_memory.stores import changes
+
+
+class Embeddings:
+    """The episodes that one encoder has embedded, searchable at both levels."""
+
+    def __init__(self, traces: dict[int, Trace]) -> None:
+        self.episode_ids: set[str] = set()
+        self.levels: dict[Level, MatchIndex] = {"moment": MatchIndex(traces), "episode": MatchIndex(traces)}
+
+    def add(self, trace: Trace, entry: changes.Embedded) -> None:
+        self.episode_ids.add(trace.id)
+        self.levels["moment"].add(trace, trace.window_keys, 0, entry.moments.reshape(-1, EMBEDDING_SIZE))
+        self.levels["episode"].add(trace, [_content_key(trace)], trace.steps, entry.whole[None])
+
+    def remove(self, trace: Trace) -> None:
+        if trace.id in self.episode_ids:
+            self.episode_ids.remove(trace.id)
+            self.levels["moment"].remove(trace, trace.window_keys, 0)
+            self.levels["episode"].remove(trace, [_content_key(trace)], trace.steps)
+
+
+def _content_key(trace: Trace) -> int:
+    return window_key(trace.window_keys, ())
+
+
+class Contents:
+    """Not thread-safe: the namespace holds a lock around it."""
+
+    def __init__(self) -> None:
+        self.seq = 0
+        self.sizes = Sizes()
+        self.perceiver: PerceiverSpec | None = None
+        self.traces: dict[str, Trace] = {}
+        self.objects = NodeTable()
+        self.interactions = NodeTable()
+        self.evidence = EvidenceTable()
+        self.affordances = AffordanceTable()
+        self.routes: dict[str, Routes] = {}
+        self.active = UNTRAINED
+        self.searchable = {UNTRAINED}
+        self.published: dict[str, dict[str, Any]] = {UNTRAINED: {}}
+        self.clusters: dict[str, dict[str, Any]] = {}
+        self._by_seq: dict[int, Trace] = {}
+        self._seqs: list[int] = []
+        self._outcomes: Counter[tuple[str, bool]] = Counter()
+        self._steps = 0
+        self.embeddings = {UNTRAINED: Embeddings(self._by_seq)}
+
+    def apply(self, seq: int, change: changes.Change) -> None:
+        if seq <= self.seq:
+            return
+        match change:
+            case changes.Inserted():
+                self._insert(seq, change)
+            case changes.Embedded():
+                if trace := self.traces.get(change.episode_id):
+                    self.embeddings[change.encoder].add(trace, change)
+            case changes.Deleted():
+                self._delete(change.episode_id)
+            case changes.Shaped():
+                self.sizes, self.perceiver = change.sizes, change.perceiver
+            case changes.Published():
+                self.published[change.encoder] = change.metadata
+                self.embeddings[change.encoder] = Embeddings(self._by_seq)
+            case changes.Activated():
+                self.active = change.encoder
+                self.searchable.add(change.encoder)
+            case changes.Annotated():
+                self.clusters[change.task] = change.clusters
+            case _:
+                assert_never(change)
+        self.seq = seq
+
+    def _insert(self, seq: int, entry: changes.Inserted) -> None:
+        trace = Trace(seq, entry, self.objects, self.interactions)
+        self.traces[trace.id] = self._by_seq[seq] = trace
+        self._seqs.append(seq)
+        self._outcomes[trace.task, trace.success] += 1
+        self._steps += trace.steps
+        for table in (self.evidence, self.affordances, self.routes.setdefault(trace.task, Routes())):
+            table.add(trace)
+
+    def _delete(self, episode_id: str) -> None:
+        # A reader that starts after the delete sees the tombstone alone.
+        if (trace := self.traces.pop(episode_id, None)) is None:
+            return
+        for table in (self.evidence, self.affordances, self.routes[trace.task]):
+            table.remove(trace)
+        for embeddings in self.embeddings.values():
+            embeddings.remove(trace)
+        self.objects.release(trace.object_slots)
+        self.interactions.release(np.array(list(trace.interactions.values()), np.intp))
+        del self._by_seq[trace.seq], self._seqs[bisect.bisect_left(self._seqs, trace.seq)]
+        self._outcomes[trace.task, trace.success] -= 1
+        self._steps -= trace.steps
+
+    def match_indexes(self) -> list[VectorIndex]:
+        return [
+            index.vectors for embeddings in self.embeddings.values() for index in embeddings.levels.values()
+        ]
+
+    def unembedded(self, encoder: str) -> list[str]:
+        done = self.embeddings[encoder].episode_ids
+        return [] if len(done) == len(self.traces) else [key for key in self.traces if key not in done]
+
+    def page(self, query: PageQuery) -> EpisodePage:
+        if query.newest_first:
+            start = len(self._seqs) if query.cursor is None else bisect.bisect_left(self._seqs, query.cursor)
+            rows = range(start - 1, -1, -1)
+        else:
+            rows = range(bisect.bisect_right(self._seqs, query.cursor or 0), len(self._seqs))
+        found: list[Trace] = []
+        cursor = None
+        for row in rows:
+            trace = self._by_seq[self._seqs[row]]
+            if query.task in (None, trace.task) and query.success in (None, trace.success):
+                if len(found) == query.limit:
+                    cursor = found[-1].seq
+                    break
+                found.append(trace)
+        return EpisodePage([trace.summary() for trace in found], cursor)
+
+    def tasks(self) -> list[TaskInfo]:
+        counts = self._outcomes
+        return [
+            TaskInfo(
+                task,
+                counts[task, True] + counts[task, False],
+                counts[task, True],
+                self.clusters.get(task, {}),
+            )
+            for task in sorted({task for task, _ in +counts} | self.clusters.keys())
+        ]
+
+    def encoders(self) -> list[EncoderInfo]:
+        return [EncoderInfo(key, key == self.active, metadata) for key, metadata in self.published.items()]
+
+    def stats(self) -> Stats:
+        tasks = self.tasks()
+        return Stats(
+            episodes=len(self.traces),
+            successes=sum(task.successes for task in tasks),
+            steps=self._steps,
+            moments=self._steps + len(self.traces),
+            objects=len(self.objects),
+            interactions=len(self.interactions),
+            tasks=len(tasks),
+            encoder=self.active,
+            sizes=self.sizes,
+            perceiver=self.perceiver,
+        )

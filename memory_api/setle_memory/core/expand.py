@@ -1,0 +1,153 @@
+"""From hits to an answer: the matches, their next steps, and the nodes that the window lacks."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from setle.answers import Edge, Match, NextStep, Node
+from setle.checks import Array
+from setle.queries import Level
+from setle.records import PerceiverSpec, Window
+from setle_memory.core.match_index import Hit
+from setle_memory.core.shared_nodes import NodeTable
+from setle_memory.core.trace import Trace
+from setle_memory.core.vector_index import unit_rows
+
+_ROUNDING = 1e-6  # a vector's cosine with itself can come out just under 1
+
+
+def as_match(hit: Hit, level: Level, next_steps: int, objects: NodeTable) -> Match:
+    trace, step, score = hit
+    start = step if level == "moment" else 0
+    following = range(start, min(start + next_steps, trace.steps))
+    return Match(
+        trace.id,
+        step,
+        score,
+        trace.task,
+        trace.success,
+        trace.returns[start],
+        tuple([_next_step(trace, index, objects) for index in following]),
+    )
+
+
+def _next_step(trace: Trace, step: int, objects: NodeTable) -> NextStep:
+    rows = slice(trace.offsets[step], trace.offsets[step + 1])
+    return NextStep(
+        trace.actions[step],
+        trace.params[step],
+        trace.rewards[step],
+        trace.returns[step],
+        [objects.ids[slot] for slot in trace.object_slots[rows].tolist()],
+        trace.positions[rows].tolist(),
+    )
+
+
+def candidate_nodes(
+    window: Window,
+    hits: list[Hit],
+    level: Level,
+    most: int,
+    objects: NodeTable,
+    interactions: NodeTable,
+    perceiver: PerceiverSpec,
+) -> list[Node]:
+    """Up to `most` nodes (SETLE Algorithm 2, line 6): objects, then interactions, then affordances.
+
+    A moment gives the nodes of its last state and of the step taken there. An episode gives all of its
+    nodes, each object with the edges of the first state that shows it.
+    """
+    if not most or not hits:
+        return []
+    spans = [(hit.trace, range(hit.step if level == "moment" else 0, hit.step + 1)) for hit in hits]
+    seen = [state.objects.features for state in window.states if len(state.objects.features)]
+    nodes = _object_nodes(spans, seen, most, objects, interactions, perceiver.object_threshold)
+    felt = [step.interaction[None] for step in window.steps if step.interaction is not None]
+    nodes += _interaction_nodes(spans, felt, interactions, perceiver.interaction_threshold)
+    nodes += itertools.islice(_affordance_nodes(spans), max(0, most - len(nodes)))
+    return nodes[:most]
+
+
+_Spans = list[tuple[Trace, range]]
+
+
+def _lacking(table: NodeTable, slots: list[int], present: list[Array], threshold: float) -> dict[int, Array]:
+    """The features of those slots that no vector of the window would join."""
+    rows = np.array(slots, np.intp)
+    features = table.features.take(rows, axis=0)
+    if not present:
+        return dict(zip(slots, features, strict=True))
+    cosines = table.index.vectors.take(rows, axis=0) @ unit_rows(np.concatenate(present)).T
+    joined = (cosines.max(axis=1) >= threshold - _ROUNDING).tolist()
+    return {slot: row for slot, row, found in zip(slots, features, joined, strict=True) if not found}
+
+
+def _object_nodes(
+    spans: _Spans, seen: list[Array], most: int, objects: NodeTable, interactions: NodeTable, threshold: float
+) -> list[Node]:
+    shown = [
+        trace.object_slots[trace.offsets[span.start] : trace.offsets[span.stop]].tolist()
+        for trace, span in spans
+    ]
+    if not (slots := list(dict.fromkeys(itertools.chain(*shown)))):
+        return []
+    lacking = itertools.islice(_lacking(objects, slots, seen, threshold).items(), most)
+    nodes = {slot: Node(objects.ids[slot], "object", [], features) for slot, features in lacking}
+    for match, (trace, span) in enumerate(spans):
+        waiting = nodes.keys() & shown[match]
+        for step in span:
+            if not waiting:
+                break
+            start, stop = trace.offsets[step], trace.offsets[step + 1]
+            here = trace.object_slots[start:stop].tolist()
+            if waiting.isdisjoint(here):
+                continue
+            for slot, position in zip(here, trace.positions[start:stop].tolist(), strict=True):
+                if slot in waiting:
+                    nodes[slot].edges.append(Edge("HAS_OBJECT", match, step, position or None))
+            for index in trace.participants[step] if step < trace.steps else ():
+                if here[index] in waiting:
+                    nodes[here[index]].edges.extend(_participation(trace, match, step, interactions))
+            waiting.difference_update(here)
+    return list(nodes.values())
+
+
+def _participation(trace: Trace, match: int, step: int, interactions: NodeTable) -> Iterator[Edge]:
+    yield Edge("TAKES_PART", match, step, None, _affordance_id(trace, step))
+    if step in trace.interactions:
+        yield Edge("CONTRIBUTES", match, step, None, interactions.ids[trace.interactions[step]])
+
+
+def _interaction_nodes(spans: _Spans, felt: list[Array], table: NodeTable, threshold: float) -> list[Node]:
+    edges: dict[int, list[Edge]] = {}
+    for match, (trace, span) in enumerate(spans):
+        for step in span if trace.interactions else ():
+            if step in trace.interactions:
+                edge = Edge("PRODUCES", match, step, None, _affordance_id(trace, step))
+                edges.setdefault(trace.interactions[step], []).append(edge)
+    lacking = _lacking(table, list(edges), felt, threshold) if edges else {}
+    return [Node(table.ids[slot], "interaction", edges[slot], features) for slot, features in lacking.items()]
+
+
+def _affordance_nodes(spans: _Spans) -> Iterator[Node]:
+    """Taken from each match in turn, so that a long episode cannot crowd out the others."""
+    for steps in itertools.zip_longest(*[span for _, span in spans]):
+        for match, step in enumerate(steps):
+            trace = spans[match][0]
+            if step is not None and step < len(trace.actions):
+                edges = [Edge("INFLUENCES", match, step)]
+                name = _affordance_id(trace, step)
+                yield Node(
+                    name,
+                    "affordance",
+                    edges,
+                    None,
+                    trace.actions[step],
+                    trace.params[step],
+                    trace.rewards[step],
+                )
+
+
+def _affordance_id(trace: Trace, step: int) -> str:
+    return f"{trace.id}/{step}"

@@ -1,0 +1,115 @@
+"""One isolated memory: the `Backend` that both `setle.connect` and the HTTP routes call."""
+
+import copy
+from collections.abc import Callable
+from typing import TypeVar
+
+from setle import checks
+from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
+from setle.errors import NotFound
+from setle.queries import Annotation, EncodeQuery, PageQuery, RecallQuery, SearchQuery
+from setle.records import Episode, Window
+from setle_encoder.hosting import EMBEDDING_SIZE, EncoderHost, EncoderRef
+from setle_memory.core import expand
+from setle_memory.core.contents import Contents
+from setle_memory.core.encoders import Encoders
+from setle_memory.core.inserter import Inserter
+from setle_memory.core.recall import recall
+from setle_memory.core.replica import Replica
+from setle_memory.core.vector_index import unit_rows
+from setle_memory.stores.base import Batch, Store
+from setle_memory.stores.changes import Annotated, Deleted
+
+T = TypeVar("T")
+
+
+class Namespace:
+    def __init__(
+        self, name: str, store: Store, host: EncoderHost, on_change: Callable[["Namespace"], None]
+    ) -> None:
+        self.replica = Replica(name, store, lambda: on_change(self))
+        self.versions = Encoders(self.replica, host)
+        self._host = host
+        self._inserter = Inserter(self.replica, self.versions)
+
+    def add(self, episodes: list[Episode]) -> list[Receipt]:
+        return self._inserter.add(episodes)
+
+    def get(self, episode_id: str) -> Episode:
+        if (episode := self.replica.store.episode(self.replica.name, episode_id)) is None:
+            raise self._unknown(episode_id)
+        return episode
+
+    def delete(self, episode_id: str) -> None:
+        def decide(contents: Contents) -> Batch:
+            if episode_id not in contents.traces:
+                raise self._unknown(episode_id)
+            return Batch([Deleted(episode_id)])
+
+        self.replica.write(decide)
+
+    def _unknown(self, episode_id: str) -> NotFound:
+        return NotFound(f"No episode {episode_id!r} in namespace {self.replica.name!r}")
+
+    def encoding_job(self, query: EncodeQuery) -> tuple[EncoderRef, Window]:
+        """What to encode for a query, and with what. The API does the encoding itself, asynchronously."""
+        encoder = self.versions.choose(query.encoder)
+        sizes = self.replica.contents.sizes.admit(query)
+        as_moment = isinstance(query, RecallQuery) and query.level == "moment"
+        return self.versions.ref(encoder, sizes), query.moment() if as_moment else query
+
+    def encode(self, query: EncodeQuery) -> Encoding:
+        encoder, window = self.encoding_job(query)
+        return Encoding(self._host.encode(encoder, window), encoder.id)
+
+    def recall(self, query: RecallQuery) -> Recall:
+        return self.recall_encoded(query, self.encode(query))
+
+    def recall_encoded(self, query: RecallQuery, encoding: Encoding) -> Recall:
+        contents = self.replica.contents
+        with self.replica.reading:
+            return recall(contents, query, encoding)
+
+    def search(self, query: SearchQuery) -> list[Match]:
+        encoder = self.versions.choose(query.encoder)
+        if len(query.embedding) != EMBEDDING_SIZE:
+            raise checks.refuse("embedding", f"{EMBEDDING_SIZE} numbers long", len(query.embedding))
+        if not query.embedding.any():
+            raise checks.refuse("embedding", "other than zero, which has no direction", 0)
+        embedding = unit_rows(query.embedding[None])[0]
+        contents = self.replica.contents
+        with self.replica.reading:
+            hits = contents.embeddings[encoder].levels[query.level].search(embedding, query)
+            return [expand.as_match(hit, query.level, 0, contents.objects) for hit in hits]
+
+    def page(self, query: PageQuery) -> EpisodePage:
+        return self._read(lambda contents: contents.page(query))
+
+    def stats(self) -> Stats:
+        return self._read(Contents.stats)
+
+    def encoders(self) -> list[EncoderInfo]:
+        return copy.deepcopy(self._read(Contents.encoders))
+
+    def tasks(self) -> list[TaskInfo]:
+        return copy.deepcopy(self._read(Contents.tasks))
+
+    def _read(self, view: Callable[[Contents], T]) -> T:
+        """Off the step path, so it can afford to include what other replicas have just written."""
+        if self.replica.store.shared:
+            self.replica.catch_up()
+        contents = self.replica.contents
+        with self.replica.reading:
+            return view(contents)
+
+    def fetch_encoder(self, encoder_id: str) -> bytes:
+        return self.versions.fetch(encoder_id)
+
+    def publish_encoder(self, weights: bytes) -> EncoderInfo:
+        return self.versions.publish(weights)
+
+    def activate_encoder(self, encoder_id: str) -> None:
+        self.versions.activate(encoder_id)
+
+    def annotate_task(self, annotation: Annotation) -> None:
+        self.replica.write(lambda _: Batch([Annotated(annotation.task, annotation.clusters)]))

@@ -1,0 +1,71 @@
+"""A namespace's contents in RAM, and the locks that keep them in step with its log."""
+
+import threading
+from collections.abc import Callable, Iterable
+
+from setle_memory.core.contents import Contents
+from setle_memory.core.vector_index import VectorIndex
+from setle_memory.stores.base import Batch, Store
+from setle_memory.stores.changes import Entry
+
+_LINKS_PER_TURN = 32
+
+
+class Replica:
+    """Readers hold `reading`, briefly. Whoever changes the contents holds `writing` throughout, and takes
+    `reading` only for each small change, so that a recall never waits for the store.
+    """
+
+    def __init__(self, name: str, store: Store, on_change: Callable[[], None]) -> None:
+        self.name = name
+        self.store = store
+        self.reading = threading.RLock()
+        self.writing = threading.RLock()
+        self._on_change = on_change
+        self._contents = Contents()
+        self._loaded = False
+
+    @property
+    def loaded(self) -> bool:
+        return self._loaded
+
+    @property
+    def contents(self) -> Contents:
+        """Take this before `reading`: the first use reads the whole log."""
+        if not self._loaded:
+            self.catch_up()
+        return self._contents
+
+    def catch_up(self) -> None:
+        with self.writing:
+            self._apply(self.store.log(self.name, self._contents.seq))
+            self.settle(self._contents.match_indexes())
+            self._loaded = True
+
+    def write(self, decide: Callable[[Contents], Batch]) -> None:
+        """Commit what `decide` makes of the latest contents, then show it to readers."""
+
+        def plan(missed: list[Entry]) -> Batch:
+            self._apply(missed)
+            return decide(self._contents)
+
+        with self.writing:
+            self._apply(self.store.write(self.name, self.contents.seq, plan))
+            self.settle(self._contents.match_indexes())
+
+    def settle(self, indexes: Iterable[VectorIndex]) -> None:
+        for index in indexes:
+            while True:
+                with self.reading:
+                    if not index.settle(_LINKS_PER_TURN):
+                        break
+
+    def _apply(self, entries: Iterable[Entry]) -> None:
+        for seq, change in entries:
+            with self.reading:
+                try:
+                    self._contents.apply(seq, change)
+                except BaseException:  # Ctrl-C included: half an entry is worse than reading the log again
+                    self._contents, self._loaded = Contents(), False
+                    raise
+            self._on_change()
