@@ -8,6 +8,7 @@ from setle.records import Episode, Window
 from setle.sizes import Sizes
 
 UNTRAINED = "untrained-1"
+EMBEDDING_SIZE = 64
 
 
 class EncoderRef(NamedTuple):

@@ -1,0 +1,99 @@
+"""Regenerates `encoder.onnx` from the torch module: `python -m setle_encoder.set_encoder.export`.
+
+Weights are inputs of the exported graph and every vector size is symbolic, so one file serves all versions.
+"""
+
+import functools
+from typing import Any
+
+import onnx
+import torch
+from onnxscript import opset20 as op
+from torch import Tensor, nn
+
+from setle.records import Objects, State, Step, Window
+from setle.sizes import Sizes
+from setle_encoder.set_encoder.features import Features
+from setle_encoder.set_encoder.layout import Layout
+from setle_encoder.set_encoder.module import SetEncoder
+from setle_encoder.set_encoder.onnx_runner import GRAPH_FILE, INPUTS, OUTPUTS
+from setle_encoder.set_encoder.seeded import tensors
+
+_FIXED_WIDTHS = {"steps", "group_scales", "group_sums", "places", "priors", "path_weights"}
+
+
+class _WeightsAsInputs(nn.Module):
+    def __init__(self, encoder: SetEncoder) -> None:
+        super().__init__()
+        self.names = list(encoder.state_dict())
+        self.call = functools.partial(torch.func.functional_call, encoder)  # hides its own weights
+
+    def forward(
+        self, features: list[Tensor], layout: list[Tensor], weights: list[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        named = dict(zip(self.names, weights, strict=True))
+        views, group_sums = self.call(named, (Features(*features), Layout(*layout)))
+        return views.embedding, group_sums
+
+
+def _index_add(base: Any, dim: int, index: Any, rows: Any, alpha: float = 1) -> Any:
+    """The exporter's own translation adds shape arithmetic around each scatter."""
+    assert (dim, alpha) == (0, 1)
+    return op.ScatterND(base, op.Unsqueeze(index, [1]), rows, reduction="add")
+
+
+def _index_select(rows: Any, dim: int, index: Any) -> Any:
+    return op.Gather(rows, index, axis=dim)
+
+
+def _example() -> Window:
+    """Has several of everything, because tracing takes a dimension of 0 or 1 for a constant."""
+    state = State([1.0] * 5, Objects([[1.0] * 6] * 3, [[1.0] * 2] * 3))
+    step = Step(action=0, params=[1.0] * 7, reward=0, interaction=[1.0] * 9, participants=(0, 1))  # type: ignore[arg-type]
+    return Window([state] * 4, [step] * 3)
+
+
+def export() -> onnx.ModelProto:
+    window, free = _example(), torch.export.Dim.DYNAMIC
+    encoder = SetEncoder(Sizes().admit(window)).eval()
+    features, layout = encoder.graph([window] * 2)
+    weights, table = dict(encoder.state_dict()), tensors(encoder.sizes)
+
+    def free_dimensions(arrays: Features[Tensor] | Layout[Tensor]) -> list[dict[int, Any]]:
+        return [
+            dict.fromkeys(range(1 if name in _FIXED_WIDTHS else array.ndim), free)
+            for name, array in arrays._asdict().items()
+        ]
+
+    program = torch.onnx.export(
+        _WeightsAsInputs(encoder).eval(),
+        (list(features), list(layout), list(weights.values())),
+        input_names=[*INPUTS, *weights],
+        output_names=OUTPUTS,
+        dynamic_shapes=(
+            free_dimensions(features),
+            free_dimensions(layout),
+            [{1: free} if table[name].kind and value.ndim == 2 else {} for name, value in weights.items()],
+        ),
+        custom_translation_table={
+            torch.ops.aten.index_add.default: _index_add,
+            torch.ops.aten.index_select.default: _index_select,
+        },
+        opset_version=op.version,
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    # What the exporter notes about each node holds paths of this machine, and outweighs the graph.
+    graph = model.graph
+    del graph.value_info[:]
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    return model
+
+
+if __name__ == "__main__":
+    exported = export()
+    onnx.save(exported, GRAPH_FILE)
+    print(f"Wrote {GRAPH_FILE}: {len(exported.graph.node)} operators")
