@@ -1,0 +1,1 @@
+"""Pictures of a scene, for agents and for people."""

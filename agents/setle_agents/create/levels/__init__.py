@@ -1,0 +1,1 @@
+"""The twelve levels, and level files."""
