@@ -38,6 +38,7 @@ from setle.perception import Perceiver, StepReader, Transition
 from setle.records import Episode, Object, Objects, PerceiverSpec, State, Step, Window
 from setle.sizes import Sizes
 from setle.working_memory import WorkingMemory
+from setle.wrapper import MemoryWrapper
 
 __all__ = [
     "Affordance",
@@ -55,6 +56,7 @@ __all__ = [
     "InvalidInput",
     "Match",
     "Memory",
+    "MemoryWrapper",
     "MissingExtra",
     "NextStep",
     "Node",

@@ -26,9 +26,12 @@ class WorkingMemory:
         self._observation = observation
         self._states.append(self._perceiver.perceive(observation))
 
-    def advance(self, action: Any, reward: float, observation: Any, info: Mapping[str, Any]) -> None:
+    def require_episode(self) -> None:
         if not self._states:
             raise SetleError("No episode is in progress; reset the environment before stepping it")
+
+    def advance(self, action: Any, reward: float, observation: Any, info: Mapping[str, Any]) -> None:
+        self.require_episode()
         state = self._perceiver.perceive(observation)
         transition = Transition(self._observation, self._states[-1], action, reward, observation, state, info)
         self._steps.append(self._read_step(transition))

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from setle_encoder.local import LocalHost
-
 from setle.backend import Backend
+from setle_encoder.local import LocalHost
 from setle_memory.core.engine import Engine
 from setle_memory.stores.targets import locate, open_store
 

@@ -1,11 +1,12 @@
 """An environment together with how an agent perceives it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 
-from setle.perception import Perceiver, StepReader
+from setle import Perceiver, PerceiverSpec, State, StepReader
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,35 @@ class Goal:
 
 @dataclass(frozen=True)
 class World:
-    """`task` names the episodes in memory. Where an observation has an `inventory`, episodes store it."""
+    """`task` names the episodes in memory. `layout` identifies how an episode starts, for reports only."""
 
     task: str
     env: gym.Env[Any, Any]
     perceiver: Perceiver
     read_step: StepReader
     goal: Goal | None
+    layout: Callable[[], str] | None = None
+
+
+class ImageField:
+    """Shows an image perceiver only the `image` of each observation."""
+
+    def __init__(self, perceiver: Perceiver) -> None:
+        self._perceiver = perceiver
+
+    @property
+    def spec(self) -> PerceiverSpec:
+        return self._perceiver.spec
+
+    def reset(self) -> None:
+        self._perceiver.reset()
+
+    def perceive(self, observation: Any) -> State:
+        return self._perceiver.perceive(observation["image"])
+
+
+def text_fields(observation: Any) -> dict[str, str]:
+    """Instructions, such as MiniGrid's mission. An episode keeps those of its first observation as metadata."""
+    if not isinstance(observation, Mapping):
+        return {}
+    return {name: value for name, value in observation.items() if isinstance(value, str)}

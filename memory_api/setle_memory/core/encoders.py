@@ -3,13 +3,12 @@
 import functools
 from collections.abc import Sequence
 
-from setle_encoder.set_encoder import weights
-
 from setle.answers import EncoderInfo
 from setle.errors import EncoderMismatch, NotFound
 from setle.records import Episode
 from setle.sizes import Sizes
 from setle_encoder.hosting import UNTRAINED, EncoderHost, EncoderRef
+from setle_encoder.set_encoder import weights
 from setle_memory.core.contents import Contents
 from setle_memory.core.replica import Replica
 from setle_memory.stores.base import Batch

@@ -1,0 +1,1 @@
+"""Planning with remembered affordances, where objects are perceived on a grid around the agent."""

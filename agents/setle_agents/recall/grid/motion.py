@@ -1,0 +1,35 @@
+"""How each action moves the agent, learned by lining up the views before and after it."""
+
+from setle_agents.recall.grid.geometry import MOTIONS, Pose
+from setle_agents.recall.grid.view import View
+
+_ENOUGH_SAMPLES = 24
+
+
+class MotionModel:
+    """An action's motion is the one under which its steps have contradicted the fewest cells."""
+
+    def __init__(self) -> None:
+        self.motions: dict[int, Pose] = {}
+        self._samples: dict[int, int] = {}
+        self._errors: dict[tuple[int, Pose], tuple[int, int]] = {}
+
+    def observe(self, before: View, action: int, after: View) -> bool:
+        """True if the action's motion is now believed to be another than before."""
+        if before == after or self._samples.get(action, 0) >= _ENOUGH_SAMPLES:
+            return False
+        self._samples[action] = self._samples.get(action, 0) + 1
+        for motion in MOTIONS:
+            wrong, shared = after.disagreement(motion, before.cells)
+            if not any(motion):  # an action that does not move may well change what it works on
+                wrong -= before.cells[before.reach] != after.cells[after.reach]
+                wrong += before.context == after.context
+            total_wrong, total_shared = self._errors.get((action, motion), (0, 0))
+            self._errors[action, motion] = total_wrong + wrong, total_shared + shared
+        believed = self.motions.get(action)
+        self.motions[action] = min(MOTIONS, key=lambda motion: self._error_rate(action, motion))
+        return self.motions[action] != believed
+
+    def _error_rate(self, action: int, motion: Pose) -> float:
+        wrong, shared = self._errors[action, motion]
+        return (wrong + 0.1) / (shared + 0.2)

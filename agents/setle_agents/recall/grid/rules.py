@@ -1,0 +1,178 @@
+"""What each action is expected to do in each context, from the memory's affordances."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from setle import Affordances
+from setle_agents.recall.grid.endings import Ending
+from setle_agents.recall.grid.geometry import STILL, Pose
+from setle_agents.recall.grid.view import Context, Kinds
+
+_LOOK_ALIKE = 0.85
+# A move through bare space changes nothing in view, so a move that works need not always show.
+_MOVES_SHOW = 0.2
+_RARE_ENDING = 0.15
+_PRIOR_WEIGHT = 0.3
+
+
+@dataclass
+class _Trials:
+    """Everything known of one action in one context."""
+
+    count: float = 0.0
+    changed: float = 0.0
+    results: defaultdict[Context, float] = field(default_factory=lambda: defaultdict(float))
+    overall: Ending = field(default_factory=Ending)
+    by_arrival: defaultdict[int, Ending] = field(default_factory=lambda: defaultdict(Ending))
+
+    @property
+    def ends(self) -> bool:
+        return bool(self.overall.successes or self.overall.failures)
+
+    @property
+    def result(self) -> Context | None:
+        return max(self.results, key=self.results.__getitem__, default=None)
+
+    def ending(self, arrival: int | None) -> Ending | None:
+        """How the episode would end, if at all. Where that varies, the kind then in reach tells cases apart."""
+        if self.overall.share > 1 - _RARE_ENDING:
+            return self.overall
+        ending = None if arrival is None else self.by_arrival.get(arrival)
+        return ending if ending and ending.share > _RARE_ENDING else None
+
+
+class Rule(NamedTuple):
+    """An action that does something: moves, turns the context into `result`, or can end the episode."""
+
+    action: int
+    motion: Pose
+    result: Context | None
+    trials_with_endings: _Trials | None
+
+
+class Options(NamedTuple):
+    """`untried` pairs each action that has not been tried here with the chance that it does anything."""
+
+    rules: list[Rule]
+    untried: list[tuple[float, int]]
+
+
+class Rules:
+    def __init__(self, actions: Sequence[int], kinds: Kinds, motions: Mapping[int, Pose]) -> None:
+        self._actions = actions
+        self._kinds = kinds
+        self._motions = motions
+        self._trials: dict[int, dict[Context, _Trials]] = {action: {} for action in actions}
+        self._options: dict[tuple[int | None, int], Options] = {}
+        self.knows_success = False
+
+    def remember(self, affordances: Affordances) -> None:
+        kind = {node: self._kinds.of(vector) for node, vector in affordances.objects.items()}
+        for item in affordances.outcomes:
+            if len(item.context) != 2 or len(item.next_context) != 2 or item.action not in self._trials:
+                continue
+            context, result = ((kind[reach], kind[held]) for reach, held in (item.context, item.next_context))
+            trials = self._count(context, item.action, result, item.changed, item.count)
+            for ending in (trials.overall, trials.by_arrival[result[0]]) if item.judged else ():
+                ending.successes += item.judged * (item.ending == "success")
+                ending.failures += item.judged * (item.ending == "failure")
+                ending.continued += item.judged * (item.ending is None)
+                ending.examples.update(dict.fromkeys(item.episode_ids, item.ending == "success"))
+            self.knows_success |= item.ending == "success" and item.judged >= 1
+        self.rethink()
+
+    def observe(self, context: Context, action: int, result: Context, changed: bool) -> bool:
+        """Count a step of the episode in progress. True if that alters any expectation."""
+        before = self._gist(context, action)
+        trials = self._count(context, action, result, changed, 1.0)
+        trials.overall.continued += 1
+        trials.by_arrival[result[0]].continued += 1
+        if altered := self._gist(context, action) != before:
+            self.rethink()
+        return altered
+
+    def rethink(self) -> None:
+        self._options.clear()
+
+    def _count(self, context: Context, action: int, result: Context, changed: bool, weight: float) -> _Trials:
+        if (trials := self._trials[action].get(context)) is None:
+            trials = self._trials[action][context] = _Trials()
+        trials.count += weight
+        trials.changed += weight * changed
+        trials.results[result] += weight
+        return trials
+
+    def _gist(self, context: Context, action: int) -> tuple[object, ...] | None:
+        if self._turns(action):
+            return None
+        trials = self._trials[action].get(context)
+        return None if trials is None else (self._rule(action, context, trials), trials.ends)
+
+    def _turns(self, action: int) -> bool:
+        return bool(self._motions.get(action, STILL).heading)
+
+    def at(self, reach: int | None, held: int) -> Options:
+        """The options in a context. `reach` is None for a cell that has not been seen."""
+        if (options := self._options.get((reach, held))) is None:
+            options = self._options[reach, held] = Options([], [])
+            for action in self._actions:
+                self._consider(action, reach, held, options)
+            options.untried.sort(reverse=True)
+        return options
+
+    def can_enter(self, kind: int, held: int) -> bool:
+        return any(rule.motion.x or rule.motion.y for rule in self.at(kind, held).rules)
+
+    def _consider(self, action: int, reach: int | None, held: int, options: Options) -> None:
+        trials = None if reach is None else self._trials[action].get((reach, held))
+        if trials is None and self._turns(action):  # turning on the spot needs no room
+            options.rules.append(Rule(action, self._motions[action], None, None))
+        if reach is None or (trials is None and self._turns(action)):
+            return
+        rule = self._rule(action, (reach, held), trials) if trials else self._move_by_analogy(action, reach)
+        if rule:
+            options.rules.append(rule)
+        elif trials is None:
+            options.untried.append((self._promise(action, (reach, held)), action))
+
+    def _rule(self, action: int, context: Context, trials: _Trials) -> Rule | None:
+        motion, result = self._motions.get(action, STILL), None
+        if not any(motion):
+            result = None if trials.result == context else trials.result
+        elif not motion.heading and trials.changed < _MOVES_SHOW * trials.count:
+            motion = STILL
+        if any(motion) or result or trials.ends:
+            return Rule(action, motion, result, trials if trials.ends else None)
+        return None
+
+    def _move_by_analogy(self, action: int, reach: int) -> Rule | None:
+        """Until it is tried, a move is taken to go as it did onto the most similar kind, whatever was held."""
+        if not any(self._motions.get(action, STILL)):
+            return None
+        known = self._trials[action]
+        likeness = {
+            context: (self._kinds.likeness(reach, context[0]), known[context].count) for context in known
+        }
+        nearest = max(likeness, key=likeness.__getitem__, default=None)
+        if nearest is None or likeness[nearest][0] < _LOOK_ALIKE:
+            return None
+        return self._rule(action, nearest, known[nearest])
+
+    def _promise(self, action: int, context: Context) -> float:
+        """The chance that an untried action does something of use, going by contexts that look like this one."""
+        useful = total = anywhere = 0.0
+        for other, trials in self._trials[action].items():
+            rule = self._rule(action, other, trials)
+            fatal = trials.ends and trials.overall.share > 0.5 and not trials.overall.has_succeeded
+            worked = rule is not None and not fatal
+            weight = self._weight(context[0], other[0], 8) * self._weight(context[1], other[1], 4)
+            useful += weight * worked
+            total += weight
+            anywhere += worked
+        prior = (anywhere + 1) / (len(self._trials[action]) + 2)
+        return (useful + _PRIOR_WEIGHT * prior) / (total + _PRIOR_WEIGHT)
+
+    def _weight(self, one: int, other: int, sharpness: int) -> float:
+        return 1.0 if one == other else 0.6 * max(0.0, self._kinds.likeness(one, other)) ** sharpness

@@ -1,0 +1,22 @@
+"""Agents by name."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from setle import Memory, checks
+from setle_agents.agent import Agent
+from setle_agents.environments.world import World
+from setle_agents.random_agent import RandomAgent
+from setle_agents.recall.agent import RecallAgent
+
+AGENTS: dict[str, Callable[[World, Memory, np.random.Generator], Agent]] = {
+    "recall": RecallAgent,
+    "random": RandomAgent,
+}
+
+
+def make_agent(name: str, world: World, memory: Memory, rng: np.random.Generator) -> Agent:
+    if name not in AGENTS:
+        raise checks.refuse("agent", f"one of {', '.join(AGENTS)}", name)
+    return AGENTS[name](world, memory, rng)

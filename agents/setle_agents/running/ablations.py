@@ -1,0 +1,58 @@
+"""Damage what recall answers, to show how much of an agent's skill comes from it."""
+
+from collections import deque
+from typing import Any, Unpack, cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from setle import Affordances, Memory, Recall, checks
+from setle.memory import WindowLike
+from setle.queries import RecallOptions
+
+ABLATIONS = {
+    "emptied": "every recall answers as an empty memory would",
+    "shuffled": "every recall answers for an earlier moment, and affordances name the wrong objects",
+    "no-evidence": "matches and nodes stay; evidence and affordances are removed",
+    "no-affordances": "only the affordances are removed",
+    "no-routes": "only the evidence for each action is removed",
+}
+
+
+class _Ablated:
+    def __init__(self, memory: Memory, ablation: str, rng: np.random.Generator) -> None:
+        self._memory = memory
+        self._ablation = ablation
+        self._rng = rng
+        self._earlier: deque[Recall] = deque(maxlen=1000)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._memory, name)
+
+    def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
+        true = self._memory.recall(window, **options)
+        match self._ablation:
+            case "emptied":
+                return Recall(true.embedding, true.encoder, [], [], [])
+            case "no-evidence":
+                return replace(true, evidence=[], affordances=None)
+            case "no-affordances":
+                return replace(true, affordances=None)
+            case "no-routes":
+                return replace(true, evidence=[])
+        self._earlier.append(replace(true, affordances=None))
+        other = self._earlier[self._rng.integers(len(self._earlier))]
+        return replace(other, embedding=true.embedding, affordances=self._misnamed(true.affordances))
+
+    def _misnamed(self, affordances: Affordances | None) -> Affordances | None:
+        if affordances is None:
+            return None
+        names = list(affordances.objects)
+        self._rng.shuffle(names)
+        return Affordances(affordances.outcomes, dict(zip(names, affordances.objects.values(), strict=True)))
+
+
+def ablate(memory: Memory, ablation: str, rng: np.random.Generator) -> Memory:
+    if ablation not in ABLATIONS:
+        raise checks.refuse("ablation", f"one of {', '.join(ABLATIONS)}", ablation)
+    return cast(Memory, _Ablated(memory, ablation, rng))

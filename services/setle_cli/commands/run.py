@@ -1,0 +1,57 @@
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from setle_cli.options import DEFAULT_MEMORY, AsJson, MemoryTarget, Namespace
+from setle_cli.output import report
+
+
+def command(
+    env_id: Annotated[str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id: MiniGrid-DoorKey-5x5-v0.")],
+    agent: Annotated[str, typer.Option(metavar="NAME", help="recall or random.")] = "recall",
+    steps: Annotated[int, typer.Option(min=0, help="Training steps; 0 only evaluates.")] = 10_000,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="One seed gives one run.", show_default="random")
+    ] = None,
+    memory: MemoryTarget = DEFAULT_MEMORY,
+    namespace: Namespace = "default",
+    eval_episodes: Annotated[int, typer.Option(min=0, help="Played on unseen seeds, and not stored.")] = 100,
+    until_solved: Annotated[bool, typer.Option("--until-solved", help="Stop training once solved.")] = False,
+    perceiver: Annotated[str | None, typer.Option(metavar="NAME", help="An image perceiver.")] = None,
+    ablation: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Damage recall: emptied, shuffled, no-evidence, no-affordances, no-routes."
+        ),
+    ] = None,
+    curve: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each episode's return as CSV.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train one agent through a memory, then evaluate it."""
+    import msgspec
+
+    import setle
+    from setle_agents.running.curves import write_curve
+    from setle_agents.running.run import RunSettings, run
+    from setle_cli.progress import run_progress
+
+    settings = RunSettings(
+        env_id,
+        agent,
+        steps,
+        secrets.randbits(31) if seed is None else seed,
+        eval_episodes,
+        until_solved,
+        ablation,
+        perceiver,
+    )
+    with setle.connect(memory, namespace) as opened, run_progress(agent, steps) as show:
+        result = run(settings, opened, show)
+    figures = {name: value for name, value in msgspec.structs.asdict(result).items() if name != "curve"}
+    report({"env_id": env_id, "agent": agent, "seed": settings.seed, **figures}, as_json)
+    if curve:
+        write_curve(curve, result.curve)

@@ -1,0 +1,29 @@
+"""What an episode's record says about how it went."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+
+
+def succeeded(
+    env: gym.Env[Any, Any], rewards: Sequence[float], terminated: bool, info: Mapping[str, Any]
+) -> bool:
+    """Whether a finished episode was a success.
+
+    The environment's own word decides (`success` or `is_success` in `info`). Otherwise a success reaches
+    the registered `reward_threshold`, or terminates on a positive reward above those before it. So a
+    fallen CartPole, whose last step pays like any other, is a failure.
+    """
+    for key in ("success", "is_success"):
+        if key in info:
+            return bool(info[key])
+    spec = env.unwrapped.spec
+    if spec is not None and spec.reward_threshold is not None and sum(rewards) >= spec.reward_threshold:
+        return True
+    return bool(terminated) and rewards[-1] > max([0.0, *rewards[:-1]])
+
+
+def task_name(env: gym.Env[Any, Any]) -> str:
+    spec = env.unwrapped.spec
+    return type(env.unwrapped).__name__ if spec is None else spec.id
