@@ -1,12 +1,13 @@
 """The SET encoder in this process."""
 
+import asyncio
 import functools
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 from setle.checks import Array
-from setle.records import Episode, Window
+from setle.records import Window
 from setle.sizes import Sizes
 from setle_encoder.hosting import EncoderRef, EpisodeEmbeddings
 from setle_encoder.set_encoder import batches, weights
@@ -24,44 +25,49 @@ class LocalHost:
     """
 
     def __init__(self, device: str | None = None, capacity: int = 32) -> None:
-        self._load: Callable[[Sizes, Weights], Runner] = OnnxRunner
-        self.batch_rows = batches.BATCH_ROWS
+        self._build: Callable[[Sizes, Weights], Runner] = OnnxRunner
+        self._batch_rows = batches.BATCH_ROWS
         if device is not None:
             from setle_encoder.set_encoder.torch_runner import TorchRunner  # torch takes seconds to import
 
-            self._load = functools.partial(TorchRunner, device=device)
-            self.batch_rows = _ACCELERATOR_BATCH_ROWS
+            self._build = functools.partial(TorchRunner, device=device)
+            self._batch_rows = _ACCELERATOR_BATCH_ROWS
         self._capacity = capacity
         self._runners: OrderedDict[tuple[str, Sizes], Runner] = OrderedDict()
         self._lock = threading.Lock()
 
     def encode(self, encoder: EncoderRef, window: Window) -> Array:
-        embedding: Array = batches.encode_batch(self.runner(encoder, [window]), [window])[0]
-        return embedding
+        return _encode_one(self.load(encoder, [window]), window)
 
     async def encode_async(self, encoder: EncoderRef, window: Window) -> Array:
-        return self.encode(encoder, window)
+        return _encode_one(await self.load_async(encoder, window), window)
 
-    def encode_episodes(self, encoder: EncoderRef, episodes: Sequence[Episode]) -> list[EpisodeEmbeddings]:
-        return batches.encode_episodes(self.runner(encoder, episodes), episodes, self.batch_rows)
+    def encode_episodes(self, encoder: EncoderRef, episodes: Sequence[Window]) -> list[EpisodeEmbeddings]:
+        return batches.encode_episodes(self.load(encoder, episodes), episodes, self._batch_rows)
 
-    def runner(self, encoder: EncoderRef, windows: Sequence[Window]) -> Runner:
+    def load(self, encoder: EncoderRef, windows: Sequence[Window]) -> Runner:
         """The version, fit for these windows. Raises `SchemaMismatch` where their sizes disagree with it."""
-        sizes = encoder.sizes
-        for window in windows:
-            sizes = sizes.admit(window)
-        key = encoder.id, sizes
-        with self._lock:
-            if (runner := self._runners.get(key)) is not None:
-                self._runners.move_to_end(key)
-                return runner
+        sizes = functools.reduce(Sizes.admit, windows, encoder.sizes)
+        if runner := self._cached(encoder.id, sizes):
+            return runner
         # Outside the lock, so that fetching one version never holds up the others.
-        runner = self._load(*weights.resolve(encoder._replace(sizes=sizes)))
+        runner = self._build(*weights.resolve(encoder._replace(sizes=sizes)))
         with self._lock:
-            self._runners[key] = runner
+            self._runners[encoder.id, sizes] = runner
             if len(self._runners) > self._capacity:
                 self._runners.popitem(last=False)
         return runner
+
+    async def load_async(self, encoder: EncoderRef, window: Window) -> Runner:
+        """A version that is not loaded yet may have to come from a database, so that runs in a thread."""
+        runner = self._cached(encoder.id, encoder.sizes.admit(window))
+        return runner or await asyncio.to_thread(self.load, encoder, [window])
+
+    def _cached(self, encoder_id: str, sizes: Sizes) -> Runner | None:
+        with self._lock:
+            if runner := self._runners.get((encoder_id, sizes)):
+                self._runners.move_to_end((encoder_id, sizes))
+            return runner
 
     def check(self) -> None:
         """Always ready."""
@@ -69,3 +75,8 @@ class LocalHost:
     def close(self) -> None:
         with self._lock:
             self._runners.clear()
+
+
+def _encode_one(runner: Runner, window: Window) -> Array:
+    embedding: Array = batches.encode_batch(runner, [window])[0]
+    return embedding

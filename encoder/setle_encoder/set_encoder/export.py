@@ -19,7 +19,9 @@ from setle_encoder.set_encoder.module import SetEncoder
 from setle_encoder.set_encoder.onnx_runner import GRAPH_FILE, INPUTS, OUTPUTS
 from setle_encoder.set_encoder.seeded import tensors
 
-_FIXED_WIDTHS = {"steps", "group_scales", "group_sums", "places", "priors", "path_weights"}
+_FIXED_AXES = {"edges": 0} | dict.fromkeys(
+    ["steps", "group_scales", "group_sums", "places", "priors", "path_weights"], 1
+)
 
 
 class _WeightsAsInputs(nn.Module):
@@ -61,7 +63,7 @@ def export() -> onnx.ModelProto:
 
     def free_dimensions(arrays: Features[Tensor] | Layout[Tensor]) -> list[dict[int, Any]]:
         return [
-            dict.fromkeys(range(1 if name in _FIXED_WIDTHS else array.ndim), free)
+            {axis: free for axis in range(array.ndim) if axis != _FIXED_AXES.get(name)}
             for name, array in arrays._asdict().items()
         ]
 

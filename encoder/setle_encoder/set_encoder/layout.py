@@ -36,8 +36,7 @@ class Layout(NamedTuple, Generic[A]):
     places: A  # each node's kind and place in time
     graphs: A  # each node's graph
     priors: A  # each node's weight before attention: the newer, the larger
-    edge_sources: A
-    edge_targets: A
+    edges: A  # a row of sources and a row of target nodes
     path_sources: A
     path_targets: A  # meta-path * number of graphs + graph
     path_weights: A
@@ -86,7 +85,7 @@ def _build(step_traits: bytes, state_rows: int, spans: tuple[Span, ...]) -> Layo
     owners = np.concatenate([states, after, after[interacting]])
     kinds = np.arange(3).repeat([len(states), len(after), len(interacting)])
     graphs, ages = state_graphs[owners], state_ages[owners]
-    priors = _KIND_WEIGHTS[kinds] / (1 + ages)
+    priors = _KIND_WEIGHTS[kinds] / (1 + 2 * ages)
 
     objects, participants = len(owners) + state_row, len(owners) + state_rows + step_row
     edges = [
@@ -109,8 +108,7 @@ def _build(step_traits: bytes, state_rows: int, spans: tuple[Span, ...]) -> Layo
         _places(kinds, ages, state_times[owners]),
         graphs,
         priors.astype(np.float32)[:, None],
-        np.concatenate([sources for sources, _ in edges]),
-        np.concatenate([targets for _, targets in edges]),
+        np.concatenate(edges, axis=1),
         np.concatenate([objects, reached, after]),
         path_targets,
         path_weights.astype(np.float32)[:, None],

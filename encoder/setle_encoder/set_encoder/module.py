@@ -155,7 +155,7 @@ class SetEncoder(nn.Module):
         group_sums = self.project.group_sums(features)
         senders = group_sums * features.group_scales
         nodes = self.project.rows(features).index_select(0, layout.rows) + self.project.place(layout.places)
-        edges = torch.stack([layout.edge_sources, layout.edge_targets])
+        edges = layout.edges
         if injected is not None:
             extra = torch.stack([len(nodes) + len(senders) + injected.sources, injected.targets])
             senders, edges = torch.cat([senders, injected.vectors]), torch.cat([edges, extra], 1)

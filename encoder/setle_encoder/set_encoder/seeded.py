@@ -46,14 +46,19 @@ def tensors(sizes: Sizes) -> dict[str, Tensor]:
 
     zero, square = _constant(0), (HIDDEN, HIDDEN)
     # A projection is normalised, so its bias is what keeps a vector's length from being lost.
-    for kind, bias in ("state", 0.3), ("object", 0.1), ("params", 0.3), ("interaction", 0.1):
+    for kind, weight, bias in (
+        ("state", _contrast, 0.3),
+        ("object", _contrast, 0.1),
+        ("params", _orthogonal(1), 0.3),
+        ("interaction", _contrast, 0.1),
+    ):
         shape = HIDDEN, width(getattr(sizes, kind))
-        linear(f"project.{kind}", shape, _orthogonal(1), _normal(bias / math.sqrt(HIDDEN)), kind)
+        linear(f"project.{kind}", shape, weight, _normal(bias / math.sqrt(HIDDEN)), kind)
     linear("project.position", (HIDDEN, width(sizes.position)), _frequencies, _phases, "position")
     linear("project.step", (HIDDEN, STEP_SIZE), _orthogonal(1), None)
     linear("project.place", (HIDDEN, PLACE_SIZE), _normal(0.03), None)
     for layer in range(LAYERS):
-        linear(f"layers.{layer}.lin_l", square, _orthogonal(0.3), zero)
+        linear(f"layers.{layer}.lin_l", square, _orthogonal(0.2), zero)
         linear(f"layers.{layer}.lin_r", square, _orthogonal(0.1), None)
     linear("schema.scores", (HEADS, HIDDEN), _normal(0.002), None)
     linear("schema.values", square, _identity, zero)
@@ -98,6 +103,13 @@ def _orthogonal(gain: float) -> Draw:
         return basis if rows >= columns else basis.T * math.sqrt(columns / rows)
 
     return draw
+
+
+def _contrast(random: np.random.RandomState, shape: Shape) -> AnyArray:
+    """Orthogonal, but with a long vector's mean turned down: pixels and other positive features all share it."""
+    basis = _orthogonal(1)(random, shape)
+    damped: AnyArray = basis - (0.75 if shape[1] >= 16 else 0.0) * basis.mean(axis=1, keepdims=True)
+    return damped
 
 
 def _frequencies(random: np.random.RandomState, shape: Shape) -> AnyArray:

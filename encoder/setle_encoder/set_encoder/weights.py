@@ -81,17 +81,23 @@ def untrained(sizes: Sizes, seed: int = 0) -> bytes:
 
 def resolve(encoder: EncoderRef) -> tuple[Sizes, Weights]:
     """All weights of a version, and the sizes that they fit. Kinds that it never saw get seeded ones."""
+    _check_sizes(encoder.sizes)
     if encoder.id == UNTRAINED:
         return encoder.sizes, seeded_weights(encoder.sizes)
-    description, stored = read(encoder.fetch())
-    if description.id != encoder.id:
-        raise InvalidInput(f"The weights given for encoder {encoder.id} are those of {description.id}")
+    description, stored = read_version(encoder.id, encoder.fetch())
     sizes = description.sizes.merge(encoder.sizes)
     return sizes, seeded_weights(sizes) | stored
 
 
-def check_sizes(sizes: Sizes) -> None:
-    """For sizes that did not come from records: refuses any that no record could have."""
+def read_version(encoder_id: str, data: bytes) -> tuple[Description, Weights]:
+    """As `read`, for a file that must be the one with this id."""
+    if (actual := content_id(data)) != encoder_id:
+        raise InvalidInput(f"The weights given for encoder {encoder_id} are those of {actual}")
+    return read(data)
+
+
+def _check_sizes(sizes: Sizes) -> None:
+    """Sizes from a file or a request decide how much is allocated, so refuse any that no record could have."""
     for kind, size in msgspec.structs.asdict(sizes).items():
         low, high = (0, limits.MAX_POSITION_SIZE) if kind == "position" else (1, limits.MAX_VECTOR_SIZE)
         if size is not None:
@@ -107,7 +113,7 @@ def _manifest(data: bytes) -> _Manifest:
     if (version := wire.decode(text, _Stamp, wire.JSON).format) != FORMAT_VERSION:
         raise UnsupportedFormat(f"The encoder has format {version}; this release reads {FORMAT_VERSION}")
     manifest = wire.decode(text, _Manifest, wire.JSON)
-    check_sizes(manifest.sizes)
+    _check_sizes(manifest.sizes)
     return manifest
 
 

@@ -1,0 +1,1 @@
+"""The encoder as a process of its own, and the host that calls it."""

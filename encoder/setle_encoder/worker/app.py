@@ -1,0 +1,93 @@
+"""The worker's routes."""
+
+import asyncio
+
+from fastapi import FastAPI, Request, Response
+
+from setle import checks
+from setle.errors import Unavailable
+from setle.records import State, Window
+from setle.sizes import Sizes
+from setle_encoder.hosting import UNTRAINED
+from setle_encoder.local import LocalHost
+from setle_encoder.serving.http import answer, answer_errors, parse, read_body
+from setle_encoder.set_encoder.batches import BATCH_ROWS, rows_of
+from setle_encoder.worker import messages
+from setle_encoder.worker.lanes import SlowLane, StepLane
+from setle_encoder.worker.messages import EmbeddedEpisode, Embedding, EpisodesJob, Status, WindowJob
+from setle_encoder.worker.versions import Versions
+
+_LARGEST_STEP_BODY = 256 * 1024
+_PROBE = Window([State(checks.vector("features", [1.0]))])
+
+
+class Worker:
+    """`accelerator` is a torch device, or None for the CPU alone. The limits count requests under way."""
+
+    def __init__(self, accelerator: str | None, step_limit: int, episode_limit: int) -> None:
+        self.accelerator = accelerator
+        hosts = [LocalHost(), LocalHost(accelerator)] if accelerator else [LocalHost()]
+        self._host = hosts[-1]
+        self._versions = Versions()
+        self._steps = StepLane(hosts, step_limit)
+        self._episodes = SlowLane("episodes", episode_limit)
+
+    async def encode(self, request: Request) -> Response:
+        with self._steps.place():
+            body = await read_body(request)
+            if (
+                len(body) <= _LARGEST_STEP_BODY
+                and rows_of(job := parse(request, body, WindowJob)) <= BATCH_ROWS
+            ):
+                embedding = await self._steps.encode(self._versions.ref(job.encoder, job.sizes), job)
+                return answer(request, Embedding(embedding))
+        with self._episodes.place():
+            return await self._episodes.run(lambda: self._encode_long(request, body))
+
+    def _encode_long(self, request: Request, body: bytes) -> Response:
+        job = parse(request, body, WindowJob)
+        return answer(request, Embedding(self._host.encode(self._versions.ref(job.encoder, job.sizes), job)))
+
+    async def encode_episodes(self, request: Request) -> Response:
+        with self._episodes.place():
+            body = await read_body(request)
+            return await self._episodes.run(lambda: self._encode_episodes(request, body))
+
+    def _encode_episodes(self, request: Request, body: bytes) -> Response:
+        job = parse(request, body, EpisodesJob)
+        encoded = self._host.encode_episodes(self._versions.ref(job.encoder, job.sizes), job.episodes)
+        return answer(request, [EmbeddedEpisode(whole, moments.ravel()) for whole, moments in encoded])
+
+    async def upload(self, request: Request) -> Response:
+        encoder_id = checks.identifier("id", request.path_params["id"])
+        with self._steps.place():  # steps are waiting for it
+            await asyncio.to_thread(self._versions.put, encoder_id, await read_body(request))
+        return Response(status_code=204)
+
+    async def health(self, request: Request) -> Response:
+        return answer(request, {"status": "alive"})
+
+    async def status(self, request: Request) -> Response:
+        await asyncio.to_thread(self.check)
+        device = self.accelerator or "cpu"
+        return answer(request, Status("ready", device, self._steps.windows, self._steps.batches))
+
+    def check(self) -> None:
+        """Encodes a window, which a lost device cannot."""
+        try:
+            self._host.encode(self._versions.ref(UNTRAINED, Sizes()), _PROBE)
+        except RuntimeError as error:
+            raise Unavailable(f"The device {self.accelerator} fails: {error}") from None
+
+
+def create_app(worker: Worker) -> FastAPI:
+    """Other models join with routes and a `SlowLane` of their own, on `worker.accelerator`."""
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.add_route(messages.ENCODE, worker.encode, ["POST"])
+    app.add_route(messages.ENCODE_EPISODES, worker.encode_episodes, ["POST"])
+    app.add_route(f"{messages.ENCODERS}/{{id}}", worker.upload, ["PUT"])
+    app.add_route("/healthz", worker.health, ["GET"])
+    app.add_route("/readyz", worker.status, ["GET"])
+    app.add_route(messages.STATUS, worker.status, ["GET"])  # needs the key, so it shows a wrong one
+    answer_errors(app)
+    return app

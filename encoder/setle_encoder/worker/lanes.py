@@ -1,0 +1,92 @@
+"""Bounded queues. Each kind of work has its own, so that a long job never stands before a step."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from setle.checks import Array
+from setle.errors import Unavailable
+from setle.records import Window
+from setle_encoder.hosting import EncoderRef
+from setle_encoder.local import LocalHost
+from setle_encoder.set_encoder import batches
+from setle_encoder.set_encoder.batches import Runner
+
+T = TypeVar("T")
+
+# Launching a hundred kernels takes longer than the CPU needs for a smaller batch.
+SMALLEST_ACCELERATED_BATCH = 32
+
+
+class Lane:
+    """Counts the requests under way. Use it from the event loop only."""
+
+    def __init__(self, name: str, limit: int) -> None:
+        self._name = name
+        self._limit = limit
+        self._under_way = 0
+
+    @contextlib.contextmanager
+    def place(self) -> Iterator[None]:
+        """Take it before reading the body, so that the limit bounds memory too."""
+        if self._under_way >= self._limit:
+            raise Unavailable(f"Its queue for {self._name} is full ({self._limit} requests)")
+        self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+
+
+class SlowLane(Lane):
+    """Long jobs, one at a time, in a thread of their own."""
+
+    def __init__(self, name: str, limit: int) -> None:
+        super().__init__(name, limit)
+        self._thread = ThreadPoolExecutor(1, name)
+
+    async def run(self, job: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, job)
+
+
+class StepLane(Lane):
+    """Encodes short windows on the event loop, at its next turn.
+
+    There is no timer: requests that came in while the last batch ran form the next one, and a lone one
+    starts at once. The first host takes small batches, and the last one large batches.
+    """
+
+    def __init__(self, hosts: Sequence[LocalHost], limit: int) -> None:
+        super().__init__("steps", limit)
+        self._hosts = hosts
+        self._waiting: dict[tuple[Runner, ...], list[tuple[Window, asyncio.Future[Array]]]] = {}
+        self.windows = self.batches = 0
+
+    async def encode(self, encoder: EncoderRef, window: Window) -> Array:
+        # Loading also checks the sizes, so one bad request cannot fail its batch.
+        runners = tuple([await host.load_async(encoder, window) for host in self._hosts])
+        loop = asyncio.get_running_loop()
+        if runners not in self._waiting:
+            self._waiting[runners] = []
+            loop.call_soon(self._run, runners)
+        result: asyncio.Future[Array] = loop.create_future()
+        self._waiting[runners].append((window, result))
+        return await result
+
+    def _run(self, runners: tuple[Runner, ...]) -> None:
+        jobs = [(window, result) for window, result in self._waiting.pop(runners) if not result.cancelled()]
+        if not jobs:
+            return
+        runner = runners[-1 if len(jobs) >= SMALLEST_ACCELERATED_BATCH else 0]
+        try:
+            embeddings = batches.encode_batch(runner, [window for window, _ in jobs])
+        except Exception as error:  # such as a device out of memory; nobody may be left waiting
+            for _, result in jobs:
+                result.set_exception(error)
+            return
+        self.windows += len(jobs)
+        self.batches += 1
+        for (_, result), embedding in zip(jobs, embeddings, strict=True):
+            result.set_result(embedding)

@@ -1,0 +1,102 @@
+"""Requests to the worker, from threads and from event loops. They fail at once: the API's callers retry."""
+
+import asyncio
+import http.client
+from urllib.parse import urlsplit
+
+from setle import limits
+from setle.errors import InvalidInput, NotFound, SetleError, TooLarge, Unavailable
+from setle.transport import Transport
+from setle_encoder.worker.connection import Connection
+
+
+class Link(Transport):
+    """Raises `InvalidInput` or `NotFound` as the worker did, and `Unavailable` for everything else."""
+
+    def __init__(self, url: str, *, api_key: str | None, timeout: float) -> None:
+        super().__init__(url, api_key=api_key, timeout=timeout)
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https"):
+            raise InvalidInput("The worker's URL must look like http://host:8001")
+        headers = self._headers | {"Host": parts.netloc}
+        self._header_lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self._pools: dict[asyncio.AbstractEventLoop, list[Connection]] = {}
+
+    def request(self, method: str, path: str, body: bytes | None = None, *, patient: bool = False) -> bytes:
+        _check_size(body or b"")
+        try:
+            try:
+                response, answer = self._exchange(method, path, body, patient)
+            except ConnectionError:
+                super().close()  # after a restart of the worker, every kept connection is dead
+                response, answer = self._exchange(method, path, body, patient)
+        except (OSError, http.client.HTTPException) as cause:
+            raise self._unreachable(cause) from None
+        return self._checked(response.status, answer)
+
+    async def post(self, path: str, body: bytes) -> bytes:
+        _check_size(body)
+        head = (
+            f"POST {self._prefix}{path} HTTP/1.1\r\n{self._header_lines}Content-Length: {len(body)}\r\n\r\n"
+        )
+        try:
+            status, answer = await self._exchange_async(head.encode() + body)
+        except OSError as cause:
+            raise self._unreachable(cause) from None
+        return self._checked(status, answer)
+
+    async def _exchange_async(self, request: bytes) -> tuple[int, bytes]:
+        loop = asyncio.get_running_loop()
+        if (idle := self._pools.get(loop)) is None:
+            idle = []
+            self._pools = {old: pool for old, pool in self._pools.items() if not old.is_closed()} | {
+                loop: idle
+            }
+        while True:
+            kept = bool(idle)
+            connection = idle.pop() if kept else await self._connect(loop)
+            if kept and not connection.is_open:
+                continue
+            try:
+                result = await connection.exchange(request, self._timeout)
+            except ConnectionError:
+                if not kept:
+                    raise
+            else:
+                idle.append(connection)
+                return result
+
+    async def _connect(self, loop: asyncio.AbstractEventLoop) -> Connection:
+        port = self._port or (443 if self._secure else 80)
+        async with asyncio.timeout(self._timeout):
+            return (await loop.create_connection(Connection, self._host, port, ssl=self._secure or None))[1]
+
+    def _checked(self, status: int, answer: bytes) -> bytes:
+        if status < 300:
+            return answer
+        error = self._error(status, answer)
+        # A key that the worker refuses is the deployment's fault, not that of whoever called the API.
+        if isinstance(error, InvalidInput | NotFound):
+            raise error
+        raise Unavailable(f"The encoder worker at {self.url} refused: {error}")
+
+    def _unreachable(self, cause: Exception) -> SetleError:
+        if isinstance(cause, TimeoutError):
+            return Unavailable(f"The encoder worker at {self.url} did not answer within {self._timeout:g} s")
+        return Unavailable(
+            f"Cannot reach the encoder worker at {self.url}: {cause}. Is `setle worker` running?"
+        )
+
+    def close(self) -> None:
+        super().close()
+        pools, self._pools = self._pools, {}
+        for loop, idle in pools.items():
+            while idle and not loop.is_closed():
+                loop.call_soon_threadsafe(idle.pop().close)
+
+
+def _check_size(body: bytes) -> None:
+    if len(body) > limits.MAX_BODY_BYTES:
+        raise TooLarge(
+            f"The request to the worker has {len(body)} bytes; the limit is {limits.MAX_BODY_BYTES}"
+        )
