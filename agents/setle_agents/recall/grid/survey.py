@@ -1,5 +1,6 @@
 """The map of one episode, pieced together from egocentric views."""
 
+import itertools
 from collections import Counter
 from collections.abc import Hashable, Mapping
 
@@ -16,7 +17,7 @@ def instruction_facts(fields: Mapping[str, object]) -> set[Fact]:
     facts: set[Fact] = set()
     for text in fields.values():
         words = text.split() if isinstance(text, str) else []
-        facts.update(words, zip(words, words[1:], strict=False))
+        facts.update(words, itertools.pairwise(words))
     return facts
 
 

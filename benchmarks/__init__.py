@@ -1,0 +1,1 @@
+"""Timings, each beside its baseline in the same run. `make bench` runs them all."""
