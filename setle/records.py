@@ -25,6 +25,9 @@ class Record(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, 
             _same(getattr(self, name), getattr(other, name)) for name in self.__struct_fields__
         )
 
+    def __ne__(self, other: object) -> bool:  # Struct has its own, which would compare identity
+        return not self == other
+
 
 def _same(left: Any, right: Any) -> bool:
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
