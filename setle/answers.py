@@ -126,7 +126,7 @@ class Affordance(Record, frozen=True, gc=False):
     """One outcome of an action in a local context, which is a tuple of object ids.
 
     `count` follows the dynamics weights. `judged` counts the same steps under the reward weights, and
-    `reward` is their mean. Where the step terminated its episode, `episode_ids` holds the latest such ones.
+    `mean_return` is their mean discounted return. Where the step terminated its episode, `episode_ids` holds the latest such ones.
     """
 
     context: tuple[str, ...]
@@ -136,7 +136,7 @@ class Affordance(Record, frozen=True, gc=False):
     ending: Ending | None
     count: float
     judged: float
-    reward: float
+    mean_return: float
     episode_ids: tuple[str, ...] = ()
 
 

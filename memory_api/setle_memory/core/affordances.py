@@ -20,7 +20,7 @@ _Outcome = tuple[Context, int | None, Context, bool, Ending | None]
 class _Seen(msgspec.Struct):
     count: float = 0
     judged: float = 0
-    reward: float = 0.0
+    returns: float = 0.0
     ended: dict[int, str] = msgspec.field(default_factory=dict)
 
 
@@ -30,20 +30,20 @@ class AffordanceTable:
 
     def add(self, trace: Trace) -> None:
         outcomes = self._tasks.setdefault(trace.task, {})
-        for outcome, reward in _outcomes(trace):
+        for outcome, future_return in _outcomes(trace):
             if (seen := outcomes.get(outcome)) is None:
                 seen = outcomes[outcome] = _Seen()
             seen.count += 1
-            seen.reward += reward
+            seen.returns += future_return
             if outcome[-1] is not None:
                 seen.ended[trace.seq] = trace.id
 
     def remove(self, trace: Trace) -> None:
         outcomes = self._tasks[trace.task]
-        for outcome, reward in _outcomes(trace):
+        for outcome, future_return in _outcomes(trace):
             seen = outcomes[outcome]
             seen.count -= 1
-            seen.reward -= reward
+            seen.returns -= future_return
             seen.ended.pop(trace.seq, None)
             if not seen.count:
                 del outcomes[outcome]
@@ -58,7 +58,7 @@ class AffordanceTable:
                     total = sums[outcome] = _Seen()
                 total.count += dynamics * seen.count
                 total.judged += reward * seen.count
-                total.reward += reward * seen.reward
+                total.returns += reward * seen.returns
                 if reward and seen.ended:
                     total.ended.update(itertools.islice(reversed(seen.ended.items()), _EXAMPLES))
         answers = [
@@ -66,7 +66,7 @@ class AffordanceTable:
                 *outcome,
                 total.count,
                 total.judged,
-                total.reward / total.judged if total.judged else 0.0,
+                total.returns / total.judged if total.judged else 0.0,
                 tuple([total.ended[seq] for seq in sorted(total.ended)[-_EXAMPLES:]]),
             )
             for outcome, total in sums.items()
@@ -84,5 +84,5 @@ class AffordanceTable:
 def _outcomes(trace: Trace) -> Iterator[tuple[_Outcome, float]]:
     for step, context in enumerate(trace.contexts[:-1]):
         if context:
-            action, changed, ending, _ = trace.experience(step)
-            yield (context, action, trace.contexts[step + 1], changed, ending), trace.rewards[step]
+            action, changed, ending, future_return = trace.experience(step)
+            yield (context, action, trace.contexts[step + 1], changed, ending), future_return

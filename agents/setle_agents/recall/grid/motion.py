@@ -4,6 +4,7 @@ from setle_agents.recall.grid.geometry import MOTIONS, Pose
 from setle_agents.recall.grid.view import View
 
 _ENOUGH_SAMPLES = 24
+_CLEAR_LEAD = 3
 
 
 class MotionModel:
@@ -11,6 +12,7 @@ class MotionModel:
 
     def __init__(self) -> None:
         self.motions: dict[int, Pose] = {}
+        self.doubtful_turns: set[int] = set()
         self._samples: dict[int, int] = {}
         self._errors: dict[tuple[int, Pose], tuple[int, int]] = {}
 
@@ -27,8 +29,14 @@ class MotionModel:
             total_wrong, total_shared = self._errors.get((action, motion), (0, 0))
             self._errors[action, motion] = total_wrong + wrong, total_shared + shared
         believed = self.motions.get(action)
-        self.motions[action] = min(MOTIONS, key=lambda motion: self._error_rate(action, motion))
-        return self.motions[action] != believed
+        best, rival = sorted(MOTIONS, key=lambda motion: self._error_rate(action, motion))[:2]
+        self.motions[action] = best
+        # In a symmetric room, a left turn looks like a right one.
+        close = self._errors[action, rival][0] - self._errors[action, best][0] < _CLEAR_LEAD
+        self.doubtful_turns.discard(action)
+        if close and best.heading and self._samples[action] < _ENOUGH_SAMPLES:
+            self.doubtful_turns.add(action)
+        return best != believed
 
     def _error_rate(self, action: int, motion: Pose) -> float:
         wrong, shared = self._errors[action, motion]

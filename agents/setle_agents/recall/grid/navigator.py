@@ -30,6 +30,7 @@ class Navigator:
         self._instructions: set[Fact] = set()
         self._survey: Survey | None = None
         self._plan: Plan | None = None
+        self._stuck = False
 
     def begin(self, instructions: Mapping[str, str]) -> None:
         if not self._motion.motions:
@@ -50,17 +51,21 @@ class Navigator:
         if affordances is not None:
             self._rules.remember(affordances)
         if self._survey is None:
-            self._survey = Survey(view, set(self._instructions))
+            self._survey, self._stuck = Survey(view, set(self._instructions)), False
         elif (action := window.steps[-1].action) is not None and self._take_in(self._survey, action, view):
-            self._plan = None
-        self._keep_planning(self._survey)
-        if (
-            route is not None
-            and (self._plan is None or self._plan.aim > Aim.SUCCESS)
-            and self._is_safe(route, view)
-        ):
-            self._plan = None
-            return route
+            self._plan, self._stuck = None, False
+        return self._decide(self._survey, route)
+
+    def _decide(self, survey: Survey, route: int | None) -> int | None:
+        self._keep_planning(survey)
+        here = survey.pose, survey.view.held
+        detours = [turn for turn in sorted(self._motion.doubtful_turns) if (*here, turn) not in survey.taken]
+        if route is not None and (self._plan is None or self._plan.aim > Aim.SUCCESS):
+            detours.append(route)
+        for action in detours:
+            if self._is_safe(action, survey.view):
+                self._plan = None
+                return action
         return None if self._plan is None else self._plan.moves.popleft().action
 
     def _take_in(self, survey: Survey, action: int, view: View) -> bool:
@@ -71,6 +76,7 @@ class Navigator:
         if relearned:
             self._rules.rethink()
         expected_to_move = before != view if rule is None or relearned else any(rule.motion)
+        survey.taken.add((pose, before.held, action))
         redrawn = survey.advance(self._motion.motions.get(action, STILL), expected_to_move, view)
         if rule is not None and survey.pose == pose and view.context == before.context:
             survey.futile.add((pose, before.held, action))
@@ -80,12 +86,16 @@ class Navigator:
         return relearned or redrawn or surprised
 
     def _keep_planning(self, survey: Survey) -> None:
+        if self._stuck:
+            return
         if self._plan and self._plan.moves and self._plan.moves[0][:2] == (survey.pose, survey.view.held):
             return
         self._plan = plan(survey, self._rules, self._facts_of)
-        if self._plan is None and (survey.futile or len(survey.cells) > len(survey.view.cells)):
-            survey.restart(survey.view)  # things may have moved while out of sight
+        if self._plan is None and survey.may_be_stale:
+            survey.may_be_stale = False
+            survey.restart(survey.view)
             self._plan = plan(survey, self._rules, self._facts_of)
+        self._stuck = self._plan is None
 
     def _is_safe(self, action: int, view: View) -> bool:
         """Endings are the planner's to judge: it knows the episode's history, and a route does not."""

@@ -17,6 +17,7 @@ from setle_agents.recall.grid.survey import Survey, sighting
 _SURE = 0.8
 _PROMISING = 0.25
 _UNSEEN_CELL = 0.5
+_UNVISITED_CELL = 0.01
 _MOST_STATES = 4000
 
 
@@ -111,6 +112,8 @@ class _Search:
         rules, untried = self._rules.at(kind, state.held)
         if kind is None:
             self._offer(Aim.DISCOVERY, (state.cost + 1) / _UNSEEN_CELL, state, None)
+        if state.pose[:2] not in self._survey.visited:
+            self._offer(Aim.LONG_SHOT, (state.cost + 1) / _UNVISITED_CELL, state, None)
         for promise, action in untried[:1]:
             aim = Aim.DISCOVERY if promise >= _PROMISING else Aim.LONG_SHOT
             self._offer(aim, (state.cost + 1) / promise, state, action)
@@ -119,7 +122,7 @@ class _Search:
             if futile and (state.pose, state.held, rule.action) in futile:
                 continue
             after = self._apply(state, rule, cell)
-            if rule.trials_with_endings is not None:
+            if rule.trials_with_endings and (state.pose, state.held, rule.action) not in self._survey.taken:
                 arrival = self._kind(after.altered, after.pose.cell(self._reach))
                 if ending := rule.trials_with_endings.ending(arrival):
                     self._offer_ending(ending, state, rule.action)

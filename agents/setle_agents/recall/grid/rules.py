@@ -15,6 +15,9 @@ _LOOK_ALIKE = 0.85
 _MOVES_SHOW = 0.2
 _RARE_ENDING = 0.15
 _PRIOR_WEIGHT = 0.3
+# How much use an effect is, where 1 is for one that reward has followed.
+_ENDS_WELL = 4.0
+_NEVER_PAID = 0.3
 
 
 @dataclass
@@ -23,6 +26,7 @@ class _Trials:
 
     count: float = 0.0
     changed: float = 0.0
+    paid: bool = False
     results: defaultdict[Context, float] = field(default_factory=lambda: defaultdict(float))
     overall: Ending = field(default_factory=Ending)
     by_arrival: defaultdict[int, Ending] = field(default_factory=lambda: defaultdict(Ending))
@@ -53,7 +57,7 @@ class Rule(NamedTuple):
 
 
 class Options(NamedTuple):
-    """`untried` pairs each action that has not been tried here with the chance that it does anything."""
+    """`untried` pairs each action that has not been tried here with its promise."""
 
     rules: list[Rule]
     untried: list[tuple[float, int]]
@@ -75,6 +79,7 @@ class Rules:
                 continue
             context, result = ((kind[reach], kind[held]) for reach, held in (item.context, item.next_context))
             trials = self._count(context, item.action, result, item.changed, item.count)
+            trials.paid |= item.mean_return > 0
             for ending in (trials.overall, trials.by_arrival[result[0]]) if item.judged else ():
                 ending.successes += item.judged * (item.ending == "success")
                 ending.failures += item.judged * (item.ending == "failure")
@@ -128,13 +133,18 @@ class Rules:
     def _consider(self, action: int, reach: int | None, held: int, options: Options) -> None:
         trials = None if reach is None else self._trials[action].get((reach, held))
         if trials is None and self._turns(action):  # turning on the spot needs no room
-            options.rules.append(Rule(action, self._motions[action], None, None))
-        if reach is None or (trials is None and self._turns(action)):
+            rule: Rule | None = Rule(action, self._motions[action], None, None)
+        elif reach is None:
             return
-        rule = self._rule(action, (reach, held), trials) if trials else self._move_by_analogy(action, reach)
+        elif trials is not None:
+            rule = self._rule(action, (reach, held), trials)
+        elif any(self._motions.get(action, STILL)):
+            rule = self._move_by_analogy(action, reach)
+        else:
+            rule = self._effect_by_analogy(action, reach, held)
         if rule:
             options.rules.append(rule)
-        elif trials is None:
+        elif trials is None and reach is not None:
             options.untried.append((self._promise(action, (reach, held)), action))
 
     def _rule(self, action: int, context: Context, trials: _Trials) -> Rule | None:
@@ -149,8 +159,6 @@ class Rules:
 
     def _move_by_analogy(self, action: int, reach: int) -> Rule | None:
         """Until it is tried, a move is taken to go as it did onto the most similar kind, whatever was held."""
-        if not any(self._motions.get(action, STILL)):
-            return None
         known = self._trials[action]
         likeness = {
             context: (self._kinds.likeness(reach, context[0]), known[context].count) for context in known
@@ -160,19 +168,35 @@ class Rules:
             return None
         return self._rule(action, nearest, known[nearest])
 
+    def _effect_by_analogy(self, action: int, reach: int, held: int) -> Rule | None:
+        """An effect that has never depended on what was held is taken not to."""
+        effects = {
+            result[0] if (result := trials.result) and result[1] == other[1] and not trials.ends else reach
+            for other, trials in self._trials[action].items()
+            if other[0] == reach
+        }
+        if len(effects) != 1 or reach in effects:
+            return None
+        return Rule(action, STILL, (effects.pop(), held), None)
+
     def _promise(self, action: int, context: Context) -> float:
-        """The chance that an untried action does something of use, going by contexts that look like this one."""
+        """How likely an untried action is to be of use, going by contexts that look like this one."""
         useful = total = anywhere = 0.0
         for other, trials in self._trials[action].items():
-            rule = self._rule(action, other, trials)
-            fatal = trials.ends and trials.overall.share > 0.5 and not trials.overall.has_succeeded
-            worked = rule is not None and not fatal
+            use = self._use(action, other, trials)
             weight = self._weight(context[0], other[0], 8) * self._weight(context[1], other[1], 4)
-            useful += weight * worked
+            useful += weight * use
             total += weight
-            anywhere += worked
+            anywhere += use > 0
         prior = (anywhere + 1) / (len(self._trials[action]) + 2)
         return (useful + _PRIOR_WEIGHT * prior) / (total + _PRIOR_WEIGHT)
+
+    def _use(self, action: int, context: Context, trials: _Trials) -> float:
+        if trials.ends and trials.overall.share > 0.5:
+            return _ENDS_WELL * trials.overall.has_succeeded
+        if self._rule(action, context, trials) is None:
+            return 0.0
+        return 1.0 if trials.paid else _NEVER_PAID
 
     def _weight(self, one: int, other: int, sharpness: int) -> float:
         return 1.0 if one == other else 0.6 * max(0.0, self._kinds.likeness(one, other)) ** sharpness

@@ -29,17 +29,21 @@ class Survey:
     """Cells are placed relative to where the map was begun.
 
     `facts` is the episode's history as far as it can bear on an ending: which kinds have been seen, and
-    which in two places at once.
+    which in two places at once. `taken` holds each (pose, held kind, action) that did not end the episode,
+    and `futile` those that did nothing although they were expected to.
     """
 
     def __init__(self, view: View, facts: set[Fact]) -> None:
         self.facts = facts
+        self.may_be_stale = True
         self.restart(view)
 
     def restart(self, view: View) -> None:
         """Forget every cell that is out of sight."""
         self.pose = STILL
         self.cells: dict[Cell, int] = {}
+        self.visited = {self.pose[:2]}
+        self.taken: set[tuple[Pose, int, int]] = set()
         self.futile: set[tuple[Pose, int, int]] = set()
         self.view = view
         self._draw(view)
@@ -59,6 +63,8 @@ class Survey:
             if other_wrong * shared < wrong * other_shared:
                 self.pose, wrong, shared = choices[1], other_wrong, other_shared
         self.view = view
+        self.visited.add(self.pose[:2])
+        self.may_be_stale |= wrong > (not any(motion))  # something other than the agent changed the scene
         if wrong > 2 and wrong > _LOST * shared:
             self.restart(view)
         elif wrong or shared < len(view.cells):
