@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+import neo4j
+from setle.secrets import secret
+
 LAUNCHER = Path(__file__).parents[2] / "services" / "neo4j" / "run"
 # A test run is too short for the optimising compiler to pay for itself.
 QUICK_START = "-XX:TieredStopAtLevel=1"
@@ -22,6 +25,17 @@ def free_port():
 
 def fresh_namespace():
     return f"test-{uuid.uuid4().hex[:12]}"
+
+
+def open_driver(uri):
+    """A driver of the test's own, signed in as the store is."""
+    password = secret("SETLE_NEO4J_PASSWORD")
+    auth = (os.environ.get("SETLE_NEO4J_USER", "neo4j"), password) if password else None
+    return neo4j.GraphDatabase.driver(uri, auth=auth, notifications_min_severity="OFF")
+
+
+def ask(driver, text, **parameters):
+    return driver.execute_query(text, parameters, database_=os.environ.get("SETLE_NEO4J_DATABASE")).records
 
 
 def missing(reason):

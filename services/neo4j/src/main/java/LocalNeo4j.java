@@ -41,7 +41,7 @@ public final class LocalNeo4j {
                 dbms.usage_report.enabled=false
                 dbms.security.auth_enabled=%2$s
                 server.memory.pagecache.size=512m
-                db.tx_log.preallocate=false
+                db.tx_log.rotation.size=64m
                 db.tx_log.rotation.retention_policy=keep_none
                 """;
         return Files.writeString(home.resolve("launcher.conf"), settings.formatted(address, !password.isEmpty()));

@@ -1,0 +1,3 @@
+MATCH (original:Original {namespace: $namespace, id: $id})
+USING INDEX SEEK original:Original(namespace, id)
+RETURN original.data AS data

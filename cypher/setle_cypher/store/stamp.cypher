@@ -1,0 +1,2 @@
+MERGE (format:Format {name: 'setle'})
+SET format.version = $version

@@ -1,0 +1,3 @@
+MATCH (encoder:Encoder {namespace: $namespace, id: $id})
+USING INDEX SEEK encoder:Encoder(namespace, id)
+RETURN encoder.weights AS data
