@@ -1,0 +1,95 @@
+"""Write a memory out, one line at a time."""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import setle
+from setle import checks, wire
+from setle.errors import InvalidInput, NotFound
+from setle.secrets import secret
+from setle.transport import Transport
+from setle_encoder.hosting import UNTRAINED
+from setle_memory.stores.sqlite import DATABASE_NAME
+from setle_memory.stores.targets import locate, open_store
+from setle_memory.transfer import lines
+
+
+def export_memory(target: str, output: BinaryIO, namespace: str | None = None) -> dict[str, Any]:
+    """Write every namespace of `target`, or only the one named. Returns what was written."""
+    names = _namespaces(target)
+    if namespace is not None:
+        if checks.namespace(namespace) not in names:
+            raise NotFound(
+                f"No namespace {namespace!r} in {target}, which holds: {', '.join(names) or 'none'}"
+            )
+        names = [namespace]
+    written: Counter[type] = Counter()
+    output.write(lines.render(lines.Header(lines.FORMAT_VERSION, names)))
+    for name in names:
+        output.write(lines.render(lines.Section(name)))
+        with setle.connect(target, name) as memory:
+            for line in _contents(memory):
+                output.write(lines.render(line))
+                written[type(line)] += 1
+    output.write(lines.render(lines.End(written[setle.Episode])))
+    return {
+        "namespaces": names,
+        "episodes": written[setle.Episode],
+        "encoders": written[lines.Encoder],
+        "annotated_tasks": written[lines.Task],
+    }
+
+
+def _contents(memory: setle.Memory) -> Iterator[lines.Line]:
+    """Encoders come first, so that an import embeds each episode once."""
+    for encoder in memory.encoders.list():
+        if encoder.id != UNTRAINED:
+            yield lines.Encoder(encoder.id, encoder.active, memory.encoders.fetch(encoder.id))
+    for task in memory.tasks.list():
+        if task.clusters:
+            yield lines.Task(task.task, task.clusters)
+    for summary in setle.all_episodes(memory):
+        with contextlib.suppress(NotFound):  # deleted since it was listed
+            yield memory.get(summary.id)
+
+
+def _namespaces(target: str) -> list[str]:
+    if target.lower().startswith(("http://", "https://")):
+        with contextlib.closing(Transport(target, api_key=secret("SETLE_API_KEY"))) as transport:
+            return wire.decode(transport.request("GET", "/v1/namespaces"), list[str])
+    location = locate(target)
+    if isinstance(location, Path) and not (location / DATABASE_NAME).is_file():
+        raise NotFound(f"{target} holds no memory. Name the one to export with --memory")
+    with contextlib.closing(open_store(location)) as store:
+        return sorted(store.heads())
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and on disk. A pipe or device is written as is."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    if path.name.startswith(DATABASE_NAME):
+        raise InvalidInput(f"{path} is the name of a memory's own file. Export to another one")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"Cannot write {path}: its folder does not exist")
+    partial = path.with_name(f"{path.name[:64]}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("xb") as stream:
+            if path.exists():
+                shutil.copymode(path, partial)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

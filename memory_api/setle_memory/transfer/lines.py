@@ -1,0 +1,82 @@
+"""The lines of an export. An episode is in its usual JSON form; every other line has a `setle` field."""
+
+from typing import Any
+
+import msgspec
+
+from setle import wire
+from setle.errors import InvalidInput, UnsupportedFormat
+from setle.records import Episode
+
+FORMAT_VERSION = 1
+
+
+class _Tagged(msgspec.Struct, frozen=True, tag_field="setle", forbid_unknown_fields=True):
+    pass
+
+
+class Header(_Tagged, frozen=True, tag="export"):
+    version: int
+    namespaces: list[str]
+
+
+class Section(_Tagged, frozen=True, tag="namespace"):
+    """The lines that follow belong to this namespace."""
+
+    name: str
+
+
+class Encoder(_Tagged, frozen=True, tag="encoder"):
+    id: str
+    active: bool
+    weights: bytes
+
+
+class Task(_Tagged, frozen=True, tag="task"):
+    task: str
+    clusters: dict[str, Any]
+
+
+class End(_Tagged, frozen=True, tag="end"):
+    """An export without this line was cut short."""
+
+    episodes: int
+
+
+class Unnamed(msgspec.Struct, frozen=True):
+    """An episode whose line gave no id."""
+
+    episode: Episode
+
+
+Line = Header | Section | Encoder | Task | End | Episode
+
+
+class _Glance(msgspec.Struct):
+    setle: Any = None
+    version: Any = None
+    id: Any = None
+
+
+def render(line: Line) -> bytes:
+    return wire.encode(line, wire.JSON) + b"\n"
+
+
+def parse(text: str) -> Line | Unnamed:
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("This is not UTF-8 text. Unpack the file, or save it as UTF-8") from None
+    try:
+        glance = wire.decode(data, _Glance, wire.JSON)
+    except InvalidInput as error:
+        raise InvalidInput(f"Expected one whole JSON object on each line: {error}") from None
+    if glance.setle is None:
+        episode = wire.decode(data, Episode, wire.JSON)
+        return Unnamed(episode) if glance.id is None else episode
+    if glance.setle == "export" and glance.version != FORMAT_VERSION:
+        raise UnsupportedFormat(
+            f"The export has format version {glance.version}; this setle reads {FORMAT_VERSION}. Upgrade setle"
+        )
+    line: Line = wire.decode(data, Header | Section | Encoder | Task | End, wire.JSON)  # type: ignore[arg-type]
+    return line
