@@ -16,6 +16,7 @@ from setle_encoder.set_encoder.onnx_runner import OnnxRunner
 from setle_encoder.set_encoder.seeded import Weights
 
 _ACCELERATOR_BATCH_ROWS = 2**18
+_MOST_STATES_IN_ONE_RUN = 128
 
 
 class LocalHost:
@@ -37,10 +38,10 @@ class LocalHost:
         self._lock = threading.Lock()
 
     def encode(self, encoder: EncoderRef, window: Window) -> Array:
-        return _encode_one(self.load(encoder, [window]), window)
+        return self._encode(self.load(encoder, [window]), window)
 
     async def encode_async(self, encoder: EncoderRef, window: Window) -> Array:
-        return _encode_one(await self.load_async(encoder, window), window)
+        return self._encode(await self.load_async(encoder, window), window)
 
     def encode_episodes(self, encoder: EncoderRef, episodes: Sequence[Window]) -> list[EpisodeEmbeddings]:
         return batches.encode_episodes(self.load(encoder, episodes), episodes, self._batch_rows)
@@ -63,6 +64,12 @@ class LocalHost:
         runner = self._cached(encoder.id, encoder.sizes.admit(window))
         return runner or await asyncio.to_thread(self.load, encoder, [window])
 
+    def _encode(self, runner: Runner, window: Window) -> Array:
+        if len(window.states) > _MOST_STATES_IN_ONE_RUN:
+            return batches.encode_episodes(runner, [window], self._batch_rows)[0].whole
+        embedding: Array = batches.encode_batch(runner, [window])[0]
+        return embedding
+
     def _cached(self, encoder_id: str, sizes: Sizes) -> Runner | None:
         with self._lock:
             if runner := self._runners.get((encoder_id, sizes)):
@@ -75,8 +82,3 @@ class LocalHost:
     def close(self) -> None:
         with self._lock:
             self._runners.clear()
-
-
-def _encode_one(runner: Runner, window: Window) -> Array:
-    embedding: Array = batches.encode_batch(runner, [window])[0]
-    return embedding

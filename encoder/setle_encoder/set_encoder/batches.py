@@ -32,7 +32,7 @@ class Runner(Protocol):
 
 
 class _Piece(NamedTuple):
-    """States `start` to `stop` of an episode. The window begins at `first`, early enough for their moments."""
+    """States `start` to `stop` of an episode. The window begins at `first`, as their moments need."""
 
     episode: int
     window: Window

@@ -48,7 +48,7 @@ class Features(NamedTuple, Generic[A]):
 def features_of(
     windows: Sequence[Window], sizes: Sizes, group_sums: Array | None = None
 ) -> Features[AnyArray]:
-    """With `group_sums`, which the encoder gave for these same states and steps, objects are not read again."""
+    """With `group_sums`, from an earlier run on the same states and steps, objects are not read again."""
     states = [state for window in windows for state in window.states]
     steps = [step for window in windows for step in window.steps]
     counts = [len(state.objects.features) for state in states]

@@ -32,7 +32,7 @@ class Views(NamedTuple):
 
 
 class Injected(NamedTuple):
-    """Extra nodes. Edge `i` sends `vectors[sources[i]]` to node `targets[i]` of the layout, in every layer."""
+    """Extra nodes. Edge `i` sends `vectors[sources[i]]` to the layout's node `targets[i]`, in each layer."""
 
     vectors: Tensor
     sources: Tensor
@@ -164,7 +164,7 @@ class SetEncoder(nn.Module):
         nodes = _normalised(nodes)
         schema = self.schema(nodes, layout)
         meta_path = self.meta_paths(torch.cat([nodes, senders]), layout)
-        embedding = functional.normalize(schema + meta_path + 1e-9)  # a unit vector even if both are zero
+        embedding = functional.normalize(schema + meta_path + 1e-6)  # a unit vector even if both are zero
         return Views(embedding, schema, meta_path), group_sums
 
     def graph(self, windows: Sequence[Window]) -> tuple[Features[Tensor], Layout[Tensor]]:

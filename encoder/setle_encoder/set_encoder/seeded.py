@@ -63,7 +63,7 @@ def tensors(sizes: Sizes) -> dict[str, Tensor]:
     linear("schema.scores", (HEADS, HIDDEN), _normal(0.002), None)
     linear("schema.values", square, _identity, zero)
     linear("schema.output", square, _identity, zero)
-    table["meta_paths.weight"] = Tensor((len(META_PATHS), *square), _identity)
+    table["meta_paths.weight"] = Tensor((len(META_PATHS), *square), _path_identities)
     table["meta_paths.bias"] = Tensor((len(META_PATHS), 1, HIDDEN), zero)
     table["meta_paths.slope"] = Tensor((HIDDEN,), _constant(1))
     linear("meta_paths.keys", square, _orthogonal(1), zero)
@@ -90,7 +90,12 @@ def _normal(deviation: float) -> Draw:
 
 
 def _identity(_: np.random.RandomState, shape: Shape) -> AnyArray:
-    return np.broadcast_to(np.eye(HIDDEN), shape)
+    return np.eye(*shape)
+
+
+def _path_identities(_: np.random.RandomState, shape: Shape) -> AnyArray:
+    """States reach both views and objects one path, so that path is scaled up to let them count alike."""
+    return np.stack([3 * np.eye(*shape[1:]), np.eye(*shape[1:])])
 
 
 def _orthogonal(gain: float) -> Draw:
@@ -106,17 +111,17 @@ def _orthogonal(gain: float) -> Draw:
 
 
 def _contrast(random: np.random.RandomState, shape: Shape) -> AnyArray:
-    """Orthogonal, but with a long vector's mean turned down: pixels and other positive features all share it."""
+    """Orthogonal, but with a long vector's mean turned down: all positive features share it."""
     basis = _orthogonal(1)(random, shape)
     damped: AnyArray = basis - (0.75 if shape[1] >= 16 else 0.0) * basis.mean(axis=1, keepdims=True)
     return damped
 
 
 def _frequencies(random: np.random.RandomState, shape: Shape) -> AnyArray:
-    """From waves that hardly change across a unit square to ones that tell a tenth of it apart."""
+    """From waves that change slowly across a unit square to ones that tell a tenth of it apart."""
     directions = random.normal(size=shape)
     unit: AnyArray = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    return unit * np.geomspace(1, 24, shape[0])[:, None]
+    return unit * np.geomspace(2, 24, shape[0])[:, None]
 
 
 def _phases(random: np.random.RandomState, shape: Shape) -> AnyArray:

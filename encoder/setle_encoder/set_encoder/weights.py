@@ -97,7 +97,7 @@ def read_version(encoder_id: str, data: bytes) -> tuple[Description, Weights]:
 
 
 def _check_sizes(sizes: Sizes) -> None:
-    """Sizes from a file or a request decide how much is allocated, so refuse any that no record could have."""
+    """Sizes from a file or a request decide what is allocated, so refuse any that no record could have."""
     for kind, size in msgspec.structs.asdict(sizes).items():
         low, high = (0, limits.MAX_POSITION_SIZE) if kind == "position" else (1, limits.MAX_VECTOR_SIZE)
         if size is not None:

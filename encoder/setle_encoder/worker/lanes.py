@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from setle.checks import Array
 from setle.errors import Unavailable
@@ -18,6 +18,12 @@ T = TypeVar("T")
 
 # Launching a hundred kernels takes longer than the CPU needs for a smaller batch.
 SMALLEST_ACCELERATED_BATCH = 32
+_LARGEST_BATCH_ROWS = 2**15
+
+
+class _Job(NamedTuple):
+    window: Window
+    result: asyncio.Future[Array]
 
 
 class Lane:
@@ -61,7 +67,7 @@ class StepLane(Lane):
     def __init__(self, hosts: Sequence[LocalHost], limit: int) -> None:
         super().__init__("steps", limit)
         self._hosts = hosts
-        self._waiting: dict[tuple[Runner, ...], list[tuple[Window, asyncio.Future[Array]]]] = {}
+        self._waiting: dict[tuple[Runner, ...], list[_Job]] = {}
         self.windows = self.batches = 0
 
     async def encode(self, encoder: EncoderRef, window: Window) -> Array:
@@ -70,23 +76,24 @@ class StepLane(Lane):
         loop = asyncio.get_running_loop()
         if runners not in self._waiting:
             self._waiting[runners] = []
-            loop.call_soon(self._run, runners)
+            loop.call_soon(self._drain, runners)
         result: asyncio.Future[Array] = loop.create_future()
-        self._waiting[runners].append((window, result))
+        self._waiting[runners].append(_Job(window, result))
         return await result
 
-    def _run(self, runners: tuple[Runner, ...]) -> None:
-        jobs = [(window, result) for window, result in self._waiting.pop(runners) if not result.cancelled()]
-        if not jobs:
-            return
-        runner = runners[-1 if len(jobs) >= SMALLEST_ACCELERATED_BATCH else 0]
+    def _drain(self, runners: tuple[Runner, ...]) -> None:
+        wanted = [job for job in self._waiting.pop(runners) if not job.result.cancelled()]
+        for jobs in batches.batched(wanted, lambda job: batches.rows_of(job.window), _LARGEST_BATCH_ROWS):
+            self._run(runners[-1 if len(jobs) >= SMALLEST_ACCELERATED_BATCH else 0], jobs)
+
+    def _run(self, runner: Runner, jobs: list[_Job]) -> None:
         try:
-            embeddings = batches.encode_batch(runner, [window for window, _ in jobs])
+            embeddings = batches.encode_batch(runner, [job.window for job in jobs])
         except Exception as error:  # such as a device out of memory; nobody may be left waiting
-            for _, result in jobs:
-                result.set_exception(error)
+            for job in jobs:
+                job.result.set_exception(error)
             return
         self.windows += len(jobs)
         self.batches += 1
-        for (_, result), embedding in zip(jobs, embeddings, strict=True):
-            result.set_result(embedding)
+        for job, embedding in zip(jobs, embeddings, strict=True):
+            job.result.set_result(embedding)
