@@ -63,8 +63,8 @@ def random_play(level, inventory, episodes, seed):
 def z_scores(ours, reference):
     """Differences of means, in standard errors of the difference, by (cap, measure)."""
     scores = {}
-    for cap, rows in ours.items():
-        theirs = reference[cap]
+    for cap, theirs in reference.items():
+        rows = ours[cap]
         for column, measure in enumerate(("return", "length")):
             values = rows[:, column]
             error = math.sqrt(values.var(ddof=1) / len(values) + theirs[f"sd_{measure}"] ** 2 / theirs["n"])

@@ -6,7 +6,6 @@ Pixels: (row, column), whole numbers at pixel centres. The image is mirrored, so
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,15 +39,15 @@ def rectangle(width: float, height: float, angle: float = 0.0) -> list[Point]:
     return turned([(x, y), (-x, y), (-x, -y), (x, -y)], angle)
 
 
-def units_to_normalised(units: ArrayLike) -> NDArray[np.floating[Any]]:
-    return np.asarray(units, float) / HALF - 1
+def units_to_normalised(units: ArrayLike) -> NDArray[np.float64]:
+    return np.asarray(units, np.float64) / HALF - 1
 
 
-def pixels_to_normalised(row_column: ArrayLike) -> NDArray[np.floating[Any]]:
+def pixels_to_normalised(row_column: ArrayLike) -> NDArray[np.float64]:
     """(..., 2) rows and columns of the 84 x 84 image, as (..., 2) x and y."""
-    return 1 - (np.asarray(row_column, float)[..., ::-1] + 0.5) / HALF
+    return 1 - (np.asarray(row_column, np.float64)[..., ::-1] + 0.5) / HALF
 
 
-def normalised_to_pixels(xy: ArrayLike) -> NDArray[np.floating[Any]]:
+def normalised_to_pixels(xy: ArrayLike) -> NDArray[np.float64]:
     """The inverse of `pixels_to_normalised`. Round the result to index an image."""
-    return (1 - np.asarray(xy, float)[..., ::-1]) * HALF - 0.5
+    return (1 - np.asarray(xy, np.float64)[..., ::-1]) * HALF - 0.5

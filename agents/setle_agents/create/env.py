@@ -116,7 +116,7 @@ class CreateEnv(gym.Env[Observation, Any]):
         reward, terminated = game.judge()
         return self._observe(), reward, terminated, False, self._info(tool.id, placed=placed)
 
-    def render(self) -> Frame | None:  # type: ignore[override]
+    def render(self) -> Frame | None:
         if self.render_mode is None:
             return None
         return Camera(self.scene).portrait(self._render_size, self._trails)

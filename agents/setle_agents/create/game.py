@@ -29,9 +29,10 @@ class Game:
     def __init__(self, level: Level) -> None:
         self.level = level
         self.scene = scene = Scene()
+        # Objects first, as in the original: order of arrival decides how simultaneous contacts are solved.
+        objects = [scene.add(part, to_units(position)) for part, position in level.objects]
         self.target = scene.add(level.target_part, to_units(level.target), Role.TARGET)
         self.goal = scene.add(level.goal_part, to_units(level.goal), Role.GOAL)
-        objects = [scene.add(part, to_units(position)) for part, position in level.objects]
         self.marker = objects[0] if level.has_marker else None
         self._subgoals = [
             (owner, scene.add(parts.SUBGOAL, to_units(position), Role.SUBGOAL))

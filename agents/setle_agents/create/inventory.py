@@ -25,7 +25,7 @@ class Inventory:
             if choice not in named:
                 raise checks.refuse("inventory", 'a size, "all", "split" or a list of tool ids', choice)
             head = named[choice]
-        elif isinstance(choice, Sequence | np.ndarray):
+        elif isinstance(choice, Sequence) or np.ndim(choice):
             head = list(checks.integers("inventory", choice, 0, NO_OP))
             if not head:
                 raise checks.refuse("inventory", "at least one tool id", choice)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from setle_agents.create.coordinates import WORLD, Point
-from setle_agents.create.drawing.looks import disc, look
+from setle_agents.create.drawing.looks import LEATHER, disc, look
 from setle_agents.create.drawing.raster import mesh, paint
 from setle_agents.create.parts import MOVERS
 from setle_agents.create.physics.scene import Scene
@@ -20,6 +20,7 @@ Mask = NDArray[np.bool_]
 _DEPTHS_PER_ROLE = 2**24
 _NOTHING = -1
 _SUPERSAMPLING = 2
+_EVEN_WIDTH = frozenset({"disc", "subgoal"})  # rounder when centred between pixels
 
 
 class Sighting(NamedTuple):
@@ -47,10 +48,14 @@ class _Canvas:
     def draw(self, thing: Thing, index: int, *, snap: bool = True) -> None:
         part = thing.part
         x, y = thing.position
-        # Centred on a pixel, a tool looks the same wherever it is put. Movers keep their exact place, which
-        # can then be read to a fraction of a pixel, and so do a level's bars, whose ends must meet.
+        # Snapped to the grid, a tool looks the same wherever it is put. Movers keep their exact place,
+        # which can then be read to a fraction of a pixel. So do a level's bars, whose ends must meet.
         if snap and part.form not in MOVERS and (part.form != "bar" or thing.role is Role.TOOL):
-            x, y = thing.origin[0] // 1 + 0.5, thing.origin[1] // 1 + 0.5
+            x, y = thing.origin
+            if part.form in _EVEN_WIDTH:
+                x, y = (x + 0.5) // 1, (y + 0.5) // 1
+            else:
+                x, y = x // 1 + 0.5, y // 1 + 0.5
         angle = thing.body.angle if thing.moves and part.form != "ball" else 0.0
         points, faces = look(part)
         paint(self.image, self.depths, points, faces, float(x), float(y), angle, _depth(thing, index))
@@ -87,7 +92,7 @@ class Camera:
         """An anti-aliased view for people. `trails` are past positions of balls, drawn as dots."""
         canvas = _Canvas.blank(size * _SUPERSAMPLING)
         for thing, trail in (trails or {}).items():
-            red, green, blue = ((value + 255) // 2 for value in thing.part.colour or (0xEE, 0x67, 0x0F))
+            red, green, blue = ((value + 255) // 2 for value in thing.part.colour or LEATHER)
             dot = mesh([disc(0, 0, 0.3, (red, green, blue))])
             for x, y in trail:
                 paint(canvas.image, canvas.depths, *dot, float(x), float(y), 0.0, _NOTHING)

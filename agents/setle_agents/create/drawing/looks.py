@@ -21,7 +21,7 @@ _TAN = (0xD2, 0xAE, 0x6D)
 _GREY = (0x85, 0x85, 0x8F)
 _PAIL_ORANGE = (0xF2, 0xA0, 0x07)
 _HOOP_GREEN = (0x4C, 0xC4, 0x14)
-_LEATHER, _SEAM = (0xEE, 0x67, 0x0F), (0x2A, 0x16, 0x08)
+LEATHER, _SEAM = (0xEE, 0x67, 0x0F), (0x2A, 0x16, 0x08)
 _WOOD, _DARK_WOOD = (0xC4, 0x98, 0x58), (0x86, 0x5D, 0x2B)
 
 _Faces = Iterator[Face]
@@ -37,7 +37,7 @@ def look(part: Part) -> Mesh:
 
 
 def disc(x: float, y: float, radius: float, colour: Colour) -> Face:
-    outline = regular_polygon(32 if radius < 5 else 64, radius)
+    outline = regular_polygon(32 if radius < 5 else 64, radius * 1.003)  # a polygon falls just short
     return Face([(x + dx, y + dy) for dx, dy in outline], colour)
 
 
@@ -101,7 +101,7 @@ def _belt(part: Part) -> _Faces:
     arrows = max(1, int(part.length // 6))
     for index in range(arrows):
         x = round((index - (arrows - 1) / 2) * 5)
-        yield Face([(x - 1.3 * way, 1.2), (x - 1.3 * way, -1.2), (x + 1.7 * way, 0)], _YELLOW)
+        yield Face([(x - 1.1 * way, 1.2), (x - 1.1 * way, -1.2), (x + 2.2 * way, 0)], _YELLOW)
 
 
 def _ladder(part: Part) -> _Faces:
@@ -161,7 +161,7 @@ def _basket(part: Part) -> _Faces:
 
 def _basketball(part: Part) -> _Faces:
     radius, seam = part.radius, part.radius / 14
-    yield disc(0, 0, radius, _LEATHER)
+    yield disc(0, 0, radius, LEATHER)
     yield from _line([(-radius, 0), (radius, 0)], seam, _SEAM)
     yield from _line([(0, -radius), (0, radius)], seam, _SEAM)
     for side in (-1, 1):

@@ -178,4 +178,4 @@ def _cover(extents: list[Extent]) -> Extent:
         return _bounded(*(end for extent in ranges for end in extent))
     if ranges or len({len(extent) for extent in extents}) > 1:
         raise InvalidInput("the options of random.choice() must all have the same shape")
-    return [_cover(list(column)) for column in zip(*extents, strict=True)]  # type: ignore[arg-type]
+    return [_cover(list(column)) for column in zip(*extents, strict=True)]

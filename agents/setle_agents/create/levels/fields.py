@@ -1,6 +1,7 @@
 """Typed access to one JSON object of a level file. Every error names its key."""
 
 import difflib
+import re
 import reprlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from setle_agents.create.parts import Colour
 
 MAX_ITEMS = 256
 MAX_COORDINATE = 10
+_CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 # Pillow knows the web's names, which are X11's except for these.
 _X11 = {"gray": "#bebebe", "grey": "#bebebe", "green": "#00ff00", "maroon": "#b03060", "purple": "#a020f0"}
@@ -95,7 +97,7 @@ class Fields:
 
     def text(self, key: str, default: str | None = None, among: Collection[str] = ()) -> str:
         with self.value(key, default) as source:
-            if not isinstance(source, str) or not 0 < len(source) <= MAX_ITEMS or not source.isprintable():
+            if not isinstance(source, str) or not 0 < len(source) <= MAX_ITEMS or _CONTROL.search(source):
                 raise expected(f"printable text of 1 to {MAX_ITEMS} characters", source)
             if among and source not in among:
                 raise unknown("value", source, among)

@@ -43,6 +43,10 @@ class Level:
     arming_reward: float = 1.0
     subgoal_reward: float = 2.0
 
+    def __post_init__(self) -> None:
+        # A fixed order of draws, so that reordering a file's keys never changes what a seed gives.
+        object.__setattr__(self, "noise", tuple(sorted(self.noise, key=lambda noise: str(noise.moves))))
+
     def layout(self, rng: np.random.Generator) -> "Level":
         """This level with its noise drawn and applied."""
         places: dict[str | int, Point] = {index: item.position for index, item in enumerate(self.objects)}
