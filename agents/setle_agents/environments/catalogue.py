@@ -26,6 +26,10 @@ def make_world(env_id: str, perceiver: str | None = None, **env_options: Any) ->
         from setle_agents.environments.minigrid import minigrid_world
 
         return minigrid_world(task, env, perceiver)
+    if "CreateEnv" in lineage:
+        from setle_agents.environments.create import create_world
+
+        return create_world(task, env, perceiver)
     threshold = env.spec.reward_threshold if env.spec else None
     return World(
         task,

@@ -3,7 +3,7 @@
 from typing import Any
 
 import gymnasium as gym
-from minigrid.wrappers import RGBImgPartialObsWrapper
+from minigrid.wrappers import RGBImgObsWrapper, RGBImgPartialObsWrapper
 
 from setle.spaces import SpaceActions
 from setle_agents.environments.world import Goal, ImageField, World
@@ -16,9 +16,16 @@ def minigrid_world(task: str, env: gym.Env[Any, Any], perceiver: str | None) -> 
     goal = Goal(0.5 if "MultiRoom" in task else 0.8)
     return World(
         task,
-        RGBImgPartialObsWrapper(env),
+        RGBImgPartialObsWrapper(env) if perceiver in (None, "tiles") else FullRender(env),
         ImageField(make_perceiver(perceiver or "tiles")),
         SpaceActions(env.action_space),
         goal,
         layout=grid.hash,
     )
+
+
+class FullRender(RGBImgObsWrapper):  # type: ignore[misc]
+    """The whole grid from above. The agent's field of view is not lit, as that would tint what lies in it."""
+
+    def observation(self, observation: dict[str, Any]) -> dict[str, Any]:
+        return {**observation, "image": self.unwrapped.get_frame(highlight=False, tile_size=self.tile_size)}

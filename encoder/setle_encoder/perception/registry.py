@@ -9,6 +9,7 @@ from setle.perception import Perceiver
 # Named as text, so that choosing a light perceiver never imports torch.
 PERCEIVERS = {
     "tiles": "setle_encoder.perception.tiles:TilePerceiver",
+    "components": "setle_encoder.perception.scenes:components",
 }
 
 

@@ -1,0 +1,49 @@
+"""CREATE, seen as pixels."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from setle import State, Step
+from setle.perception import Transition
+from setle_agents.create.coordinates import HALF
+from setle_agents.environments.world import Goal, ImageField, World
+from setle_encoder.perception.registry import make_perceiver
+
+_LEAST_MOVE = 0.25 / HALF  # a quarter of a pixel
+
+
+def create_world(task: str, env: gym.Env[Any, Any], perceiver: str | None) -> World:
+    seen = Unmirrored(make_perceiver(perceiver or "components"))
+    return World(task, env, seen, read_placement, Goal(0.8, by_success=True))
+
+
+class Unmirrored(ImageField):
+    """CREATE's image is mirrored. This turns it back, so that an object's position is in the frame of actions.
+
+    That is x and y from -1 to 1, with y up: a tool placed at (x, y) is then seen at about (x, y).
+    """
+
+    def perceive(self, observation: Any) -> State:
+        image = observation["image"]
+        # Several times faster than copying a reversed view, whose innermost runs are only 3 bytes long.
+        return super().perceive({"image": image.take(np.arange(image.shape[1])[::-1], axis=1)})
+
+
+def read_placement(transition: Transition) -> Step:
+    """The action is the tool's catalogue id, and `params` is where it was put."""
+    return Step(
+        action=transition.info["tool"],
+        params=np.clip(transition.action[1], -1, 1),
+        reward=transition.reward,
+        participants=moved(transition.state, transition.next_state),
+    )
+
+
+def moved(before: State, after: State) -> tuple[int, ...]:
+    """The objects that took part in a step: those with nothing left in their place."""
+    if not len(before.objects) or not len(after.objects):
+        return tuple(range(len(before.objects)))
+    was, now = (state.objects.positions.view(np.complex64) for state in (before, after))
+    return tuple(np.flatnonzero(np.abs(was - now.T).min(axis=1) > _LEAST_MOVE).tolist())

@@ -1,0 +1,1 @@
+"""Classical segmentation of drawn scenes: patches of one paint, grouped into objects."""
