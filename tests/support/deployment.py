@@ -3,14 +3,11 @@
 import json
 import os
 import subprocess
-import sys
 import time
 import urllib.error
 import urllib.request
 
-
-def setle_command(*arguments):
-    return [sys.executable, "-m", "setle_cli", *map(str, arguments)]
+from setle_cli.processes import setle_command
 
 
 def eventually(condition, seconds=60):

@@ -6,9 +6,10 @@ import subprocess
 import pytest
 
 import setle
+from setle_cli.processes import setle_command
 from setle_encoder.set_encoder import weights
 from setle_memory.transfer import export_memory, import_memory, replacing
-from tests.support.deployment import Service, setle_command
+from tests.support.deployment import Service
 from tests.support.episodes import random_episode
 from tests.support.neo4j import fresh_namespace, neo4j_uri  # noqa: F401
 
