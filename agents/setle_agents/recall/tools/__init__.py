@@ -1,0 +1,1 @@
+"""The `recall` agent for hybrid actions: pick a tool, and place it."""
