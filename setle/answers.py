@@ -126,7 +126,8 @@ class Affordance(Record, frozen=True, gc=False):
     """One outcome of an action in a local context, which is a tuple of object ids.
 
     `count` follows the dynamics weights. `judged` counts the same steps under the reward weights, and
-    `mean_return` is their mean discounted return. Where the step terminated its episode, `episode_ids` holds the latest such ones.
+    `mean_return` is their mean discounted return. Where the step terminated its episode, `episode_ids`
+    holds the latest 64 such episodes.
     """
 
     context: tuple[str, ...]

@@ -1,6 +1,9 @@
 """One schema, two encodings: JSON for people, and msgpack with raw little-endian float32 for programs."""
 
+import codecs
+import contextlib
 import functools
+import json
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -38,7 +41,11 @@ def _to_binary(value: Any) -> Any:
 def _from_wire(kind: Any, value: Any) -> Any:
     if kind is Objects:
         return _objects(value)
-    return np.frombuffer(value, _FLOAT32) if type(value) is bytes else checks.array("vector", value)
+    if type(value) is bytes:
+        return np.frombuffer(value, _FLOAT32)
+    if type(value) is not list or not set(map(type, value)) <= {int, float}:
+        raise checks.refuse("vector", "a list of numbers", value)
+    return checks.array("vector", value)
 
 
 def _objects(value: Any) -> Objects:
@@ -79,15 +86,27 @@ def encode(value: Any, media_type: str = MSGPACK) -> bytes:
 
 def decode(data: bytes, kind: type[T], media_type: str = MSGPACK) -> T:
     """The checked record in `data`. Raises `InvalidInput`, naming the field."""
+    if media_type == JSON:
+        data = data.removeprefix(codecs.BOM_UTF8)
     if not data:
         raise InvalidInput(f"The body is empty; expected {kind.__name__}")
     try:
         decoded: T = _decoder(kind, media_type).decode(data)  # type: ignore[arg-type]
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise InvalidInput(str(error)) from None
+    except msgspec.DecodeError as error:
+        if media_type == JSON:
+            _name_any_nan(data, kind)
         raise InvalidInput(str(error)) from None
     except RecursionError:
         raise InvalidInput("The body is nested too deeply") from None
     return decoded
+
+
+def _name_any_nan(data: bytes, kind: type[Any]) -> None:
+    """Python's `json` writes NaN and Infinity, which are not JSON. Their field says more than a byte offset."""
+    with contextlib.suppress(json.JSONDecodeError, UnicodeError, OverflowError, RecursionError):
+        decode(_PLAIN_MSGPACK.encode(json.loads(data, parse_int=lambda digits: int(digits[:40]))), kind)
 
 
 def as_record(value: T | Mapping[str, Any], kind: type[T]) -> T:

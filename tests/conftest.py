@@ -1,8 +1,14 @@
+import contextlib
 import os
+import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import setle
+from setle_cli.processes import server_process, setle_command
+from tests.support.neo4j import neo4j_uri  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -17,3 +23,32 @@ def reference_data():
         f"SETLE_REFERENCE_DATA={folder} does not hold the reference data"
     )
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def server_url(tmp_path_factory):
+    """One real `setle serve`, shared by tests that each keep to a namespace of their own."""
+    folder = tmp_path_factory.mktemp("served")
+    with server_process(setle_command("serve", "--memory", folder, "--port", 0, "--json")) as url:
+        yield url
+
+
+@pytest.fixture(params=["embedded", "http", "neo4j"])
+def open_memory(request, tmp_path):
+    """Opens namespaces that no other test uses, on each backend in turn."""
+    fixture = {"http": "server_url", "neo4j": "neo4j_uri"}.get(request.param)
+    target = request.getfixturevalue(fixture) if fixture else tmp_path / "memory"
+    prefix = uuid.uuid4().hex[:12]
+    with contextlib.ExitStack() as opened:
+        yield lambda name="default": opened.enter_context(setle.connect(target, f"{prefix}-{name}"))
+
+
+@pytest.fixture
+def memory(open_memory):
+    return open_memory()
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with setle.connect(tmp_path / "memory") as memory:
+        yield memory

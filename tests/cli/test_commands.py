@@ -1,0 +1,28 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import setle
+from setle_cli.processes import result_of, setle_command
+
+
+def test_the_demo_learns_and_leaves_a_usable_memory(tmp_path):
+    result = result_of(setle_command("demo", "--out", tmp_path, "--json"))
+    assert result["solved_at"] <= 3000
+    assert result["new_agent_return"] > 0.9 > 0.5 > result["random_agent_return"]
+    assert Path(result["learning_curve"]).read_bytes().startswith(b"\x89PNG")
+    with setle.connect(result["memory"]) as memory:  # so the server has let go of it
+        assert memory.stats().steps == result["solved_at"]
+
+
+def test_help_loads_nothing_slow():
+    code = "import sys, setle_cli.main as m; m.build_app(); print({'numpy', 'setle'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_an_error_is_one_line(tmp_path):
+    failed = subprocess.run(
+        setle_command("run", "Nowhere-v0", "--memory", tmp_path), capture_output=True, text=True
+    )
+    assert (failed.returncode, failed.stdout) == (1, "")
+    assert failed.stderr.startswith("Error: Cannot make the environment 'Nowhere-v0'")

@@ -1,0 +1,119 @@
+import gymnasium as gym
+import minigrid  # noqa: F401
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import setle
+from setle.spaces import SpaceActions
+
+
+class Sampled(gym.Env):
+    """Three steps of anything; then it terminates, and the next time it is truncated."""
+
+    def __init__(self, observation_space, action_space):
+        self.observation_space, self.action_space, self.episodes = observation_space, action_space, 0
+
+    def reset(self, *, seed=None, options=None):
+        self.steps, self.episodes = 0, self.episodes + 1
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        self.steps += 1
+        over, odd = np.bool_(self.steps == 3), np.bool_(self.episodes % 2)
+        return self.observation_space.sample(), np.float32(over), over & odd, over & ~odd, {}
+
+
+def play(env, seed=0):
+    observation, _ = env.reset(seed=seed)
+    env.action_space.seed(seed)
+    seen, over = [observation], False
+    while not over:
+        observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
+        seen.append(observation)
+        over = terminated or truncated
+    return seen
+
+
+def stored(memory):
+    return [memory.get(summary.id) for summary in setle.all_episodes(memory)]
+
+
+BOX = spaces.Box(-1, 1, (2, 2))
+SPACES = [
+    BOX,
+    spaces.Box(0, 1, (), np.float64),
+    spaces.Discrete(3, start=-1),
+    spaces.Discrete(10**9),
+    spaces.MultiDiscrete([2, 3]),
+    spaces.MultiBinary(20),
+    spaces.Text(12, min_length=0),
+    spaces.Tuple([spaces.Discrete(4), BOX]),
+    spaces.Dict({"say": spaces.Text(5), "rest": spaces.Tuple([BOX, spaces.Discrete(2)])}),
+]
+
+
+@pytest.mark.parametrize(
+    ("observation_space", "action_space"),
+    [(space, space) for space in SPACES]
+    + [(spaces.Box(0, 255, (210, 160, 3), np.uint8), spaces.Discrete(2))],
+    ids=str,
+)
+def test_any_space_is_remembered(embedded, observation_space, action_space):
+    observation_space.seed(0)
+    env = setle.MemoryWrapper(Sampled(observation_space, action_space), embedded)
+    first, second = play(env), play(env)
+    assert all(observation in env.observation_space for observation in first + second)
+    assert not any(observation["memory"].any() for observation in first)
+    assert all(observation["memory"].any() for observation in second)
+    flags = [(len(e.steps), e.terminated, e.truncated, e.success) for e in stored(embedded)]
+    assert flags == [(3, True, False, True), (3, False, True, False)]
+
+
+def test_steps_are_never_joined_across_a_reset(embedded):
+    env = setle.MemoryWrapper(gym.make("CartPole-v1"), embedded)
+    env.reset(seed=1)
+    env.step(0)
+    seen = play(env)
+    (episode,) = stored(embedded)
+    assert np.array_equal(
+        [state.features for state in episode.states], [item["observation"] for item in seen]
+    )
+    assert (episode.task, episode.terminated, episode.success) == ("CartPole-v1", True, False)
+    with pytest.raises(setle.SetleError, match="reset"):
+        env.step(0)
+
+
+def test_minigrid_missions_are_text_fields(embedded):
+    env = setle.MemoryWrapper(gym.make("MiniGrid-Fetch-5x5-N2-v0"), embedded, store=False)
+    assert play(env)[-1] in env.observation_space
+    assert embedded.stats().episodes == 0
+
+
+def test_the_memory_vector_teaches_a_policy(embedded):
+    env = setle.MemoryWrapper(gym.make("FrozenLake-v1", is_slippery=False), embedded)
+    for route in ([1, 2], [2, 2, 1, 0], [2, 2, 1, 1, 1, 2]):  # two holes, then the goal
+        env.reset()
+        for action in route:
+            env.step(action)
+    observation, over = env.reset()[0], False
+    while not over:
+        routes = observation["memory"][4:].reshape(4, 7)[:, 6]
+        observation, reward, over, _, _ = env.step(int(routes.argmax()))
+    assert reward == 1
+
+
+def test_joint_actions_get_distinct_ids():
+    actions = SpaceActions(spaces.Tuple([spaces.Discrete(2, start=5), spaces.MultiDiscrete([3])]))
+    state = setle.State([0.0])
+    ids = [
+        actions(setle.Transition(0, state, (a, [b]), 0, 0, state, {})).action
+        for a in (5, 6)
+        for b in range(3)
+    ]
+    assert ids == list(actions.ids)
+
+
+def test_a_space_without_a_fixed_size_asks_for_a_perceiver(embedded):
+    with pytest.raises(setle.InvalidInput, match="perceiver"):
+        setle.MemoryWrapper(Sampled(spaces.Sequence(BOX), BOX), embedded)
