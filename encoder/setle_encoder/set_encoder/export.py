@@ -6,6 +6,7 @@ Weights are inputs of the exported graph and every vector size is symbolic, so o
 import functools
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from onnxscript import opset20 as op
@@ -50,8 +51,9 @@ def _index_select(rows: Any, dim: int, index: Any) -> Any:
 
 def _example() -> Window:
     """Has several of everything, because tracing takes a dimension of 0 or 1 for a constant."""
-    state = State([1.0] * 5, Objects([[1.0] * 6] * 3, [[1.0] * 2] * 3))
-    step = Step(action=0, params=[1.0] * 7, reward=0, interaction=[1.0] * 9, participants=(0, 1))  # type: ignore[arg-type]
+    ones = functools.partial(np.ones, dtype=np.float32)
+    state = State(ones(5), Objects(ones((3, 6)), ones((3, 2))))
+    step = Step(action=0, params=ones(7), reward=0, interaction=ones(9), participants=(0, 1))
     return Window([state] * 4, [step] * 3)
 
 
@@ -90,7 +92,8 @@ def export() -> onnx.ModelProto:
     # What the exporter notes about each node holds paths of this machine, and outweighs the graph.
     graph = model.graph
     del graph.value_info[:]
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     return model
 

@@ -128,7 +128,7 @@ class MetaPathView(nn.Module):
         convolved = gathered.view(len(META_PATHS), -1, HIDDEN) @ self.weight + self.bias
         paths = functional.prelu(convolved.view(-1, HIDDEN), self.slope)
         scores = self.query(torch.tanh(self.keys(paths))).view(len(META_PATHS), -1, 1)
-        return (scores.softmax(0) * paths.view(len(META_PATHS), -1, HIDDEN)).sum(0)
+        return (torch.softmax(scores, 0) * paths.view(len(META_PATHS), -1, HIDDEN)).sum(0)
 
 
 class SetEncoder(nn.Module):

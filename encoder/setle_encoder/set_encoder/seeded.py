@@ -90,12 +90,12 @@ def _normal(deviation: float) -> Draw:
 
 
 def _identity(_: np.random.RandomState, shape: Shape) -> AnyArray:
-    return np.eye(*shape)
+    return np.eye(shape[-1])
 
 
 def _path_identities(_: np.random.RandomState, shape: Shape) -> AnyArray:
     """States reach both views and objects one path, so that path is scaled up to let them count alike."""
-    return np.stack([3 * np.eye(*shape[1:]), np.eye(*shape[1:])])
+    return np.stack([3 * np.eye(shape[-1]), np.eye(shape[-1])])
 
 
 def _orthogonal(gain: float) -> Draw:

@@ -54,7 +54,7 @@ def describe(data: bytes) -> Description:
 def read(data: bytes) -> tuple[Description, Weights]:
     """As `describe`, with the tensors that the file holds."""
     try:
-        stored = dict(safetensors.deserialize(data))
+        stored = dict(safetensors.deserialize(data))  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise InvalidInput(f"The encoder is not a safetensors file: {error}") from None
     manifest = _manifest(data)
