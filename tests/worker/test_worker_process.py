@@ -14,13 +14,15 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from setle import Window
+from setle import Window, wire
 from setle.errors import InvalidInput, SchemaMismatch, Unavailable
 from setle.sizes import Sizes
 from setle_cli.processes import json_line, setle_command, started
+from setle_encoder.hosting import UNTRAINED
 from setle_encoder.local import LocalHost
-from setle_encoder.worker import messages
+from setle_encoder.worker import messages, stream
 from setle_encoder.worker.client import WorkerHost
+from setle_encoder.worker.frames import LARGEST_FRAME, frame, take_frame
 from tests.support.encoders import random_ref, untrained_ref
 from tests.support.episodes import random_episode
 
@@ -68,7 +70,7 @@ def assert_close(got, expected):
 @pytest.mark.parametrize("encoder", [untrained_ref(), random_ref(SIZES)], ids=["untrained", "trained"])
 def test_it_gives_what_the_local_host_gives(host, encoder):
     long = random_episode(1, steps=400)
-    for window in EPISODE.moment(0), EPISODE, long:
+    for window in EPISODE.moment(0), EPISODE, long, random_episode(2, steps=700):  # the last is no frame
         assert_close(asyncio.run(host.encode_async(encoder, window)), LOCAL.encode(encoder, window))
         assert_close(host.encode(encoder, window), LOCAL.encode(encoder, window))
     episodes = [EPISODE, *[long] * 22]  # more than one request's worth
@@ -101,15 +103,40 @@ def test_concurrent_requests_are_batched_and_a_bad_one_fails_alone(worker, host)
 
 
 def test_steps_are_answered_during_a_long_episode(host):
-    long = Window([EPISODE.states[0]] * 20_001, [EPISODE.steps[0]] * 20_000)
+    long = Window([EPISODE.states[0]] * 8_001, [EPISODE.steps[0]] * 8_000)
     encoder, finished = untrained_ref(SIZES), []
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(host.encode_episodes, encoder, [long])
         while not job.done():
             host.encode(encoder, EPISODE)
             finished.append(time.monotonic())
-    assert len(job.result()[0].moments) == 20_001
+    assert len(job.result()[0].moments) == 8_001
     assert np.diff(finished).max() < (finished[-1] - finished[0]) / 2
+
+
+def test_steps_go_on_while_streams_end_and_are_opened_again(host):
+    encoder, expected = untrained_ref(SIZES), LOCAL.encode(untrained_ref(), EPISODE)
+
+    async def keep_asking(pause):
+        until = time.monotonic() + 1.2 * stream.LIFETIME
+        while time.monotonic() < until:
+            assert_close(await host.encode_async(encoder, EPISODE), expected)
+            await asyncio.sleep(pause)
+
+    async def scenario():
+        await asyncio.gather(*(keep_asking(pause) for pause in (0, 0.01, 1.1 * stream.LIFETIME)))
+
+    asyncio.run(scenario())
+
+
+def test_a_stream_answers_each_frame_and_ends_at_one_past_the_limit(worker):
+    job = messages.WindowJob(EPISODE.states, EPISODE.steps, encoder=UNTRAINED, sizes=SIZES)
+    too_large = frame(bytes(LARGEST_FRAME + 1))[:100]
+    with connect(worker) as connection:
+        body = frame(b"nonsense") + frame(wire.encode(job)) + too_large
+        connection.request("POST", messages.STEP_STREAM, body, {"Authorization": f"Bearer {KEY}"})
+        received = bytearray(connection.getresponse().read())
+    assert [status for status, _ in iter(lambda: take_frame(received), None)] == [422, 200, 413]
 
 
 def test_a_full_queue_answers_503_and_leaves_steps_alone(worker, host):

@@ -26,8 +26,8 @@ def _format(request: Request, header: bytes) -> str:
 async def read_body(request: Request) -> bytes:
     """The body. One past the limit is refused without being read to its end, chunked or not."""
     chunks: list[bytes] = []
-    size = 0
-    while True:
+    size, promised = 0, int(request.headers.get("content-length", 0))
+    while max(size, promised) <= limits.MAX_BODY_BYTES:
         message = await request.receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
@@ -35,8 +35,7 @@ async def read_body(request: Request) -> bytes:
         if not message.get("more_body"):
             return b"".join(chunks)
         size += len(chunks[-1])
-        if max(size, int(request.headers.get("content-length", 0))) > limits.MAX_BODY_BYTES:
-            raise TooLarge(f"The body is past the limit of {limits.MAX_BODY_BYTES} bytes")
+    raise TooLarge(f"The body is past the limit of {limits.MAX_BODY_BYTES} bytes")
 
 
 def parse(request: Request, body: bytes, kind: type[T]) -> T:

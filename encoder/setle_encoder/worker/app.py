@@ -3,8 +3,9 @@
 import asyncio
 
 from fastapi import FastAPI, Request, Response
+from starlette.routing import Route
 
-from setle import checks
+from setle import checks, wire
 from setle.errors import Unavailable
 from setle.records import State, Window
 from setle.sizes import Sizes
@@ -13,11 +14,12 @@ from setle_encoder.local import LocalHost
 from setle_encoder.serving.http import answer, answer_errors, parse, read_body
 from setle_encoder.set_encoder.batches import BATCH_ROWS, rows_of
 from setle_encoder.worker import messages
+from setle_encoder.worker.frames import LARGEST_FRAME
 from setle_encoder.worker.lanes import SlowLane, StepLane
 from setle_encoder.worker.messages import EmbeddedEpisode, Embedding, EpisodesJob, Status, WindowJob
+from setle_encoder.worker.stream import StepStream
 from setle_encoder.worker.versions import Versions
 
-_LARGEST_STEP_BODY = 256 * 1024
 _PROBE = Window([State(checks.vector("features", [1.0]))])
 
 
@@ -35,18 +37,25 @@ class Worker:
     async def encode(self, request: Request) -> Response:
         with self._steps.place():
             body = await read_body(request)
-            if (
-                len(body) <= _LARGEST_STEP_BODY
-                and rows_of(job := parse(request, body, WindowJob)) <= BATCH_ROWS
-            ):
-                embedding = await self._steps.encode(self._versions.ref(job.encoder, job.sizes), job)
-                return answer(request, Embedding(embedding))
+            if len(body) <= LARGEST_FRAME:
+                return answer(request, await self._encode(parse(request, body, WindowJob)))
         with self._episodes.place():
-            return await self._episodes.run(lambda: self._encode_long(request, body))
+            job = await self._episodes.run(lambda: parse(request, body, WindowJob))
+            return answer(request, await self._encode_slowly(job))
 
-    def _encode_long(self, request: Request, body: bytes) -> Response:
-        job = parse(request, body, WindowJob)
-        return answer(request, Embedding(self._host.encode(self._versions.ref(job.encoder, job.sizes), job)))
+    async def encode_frame(self, body: bytes) -> Embedding:
+        with self._steps.place():
+            return await self._encode(wire.decode(body, WindowJob))
+
+    async def _encode(self, job: WindowJob) -> Embedding:
+        if rows_of(job) <= BATCH_ROWS:
+            return Embedding(await self._steps.encode(self._versions.ref(job.encoder, job.sizes), job))
+        with self._episodes.place():
+            return await self._encode_slowly(job)
+
+    async def _encode_slowly(self, job: WindowJob) -> Embedding:
+        encoder = self._versions.ref(job.encoder, job.sizes)
+        return Embedding(await self._episodes.run(lambda: self._host.encode(encoder, job)))
 
     async def encode_episodes(self, request: Request) -> Response:
         with self._episodes.place():
@@ -84,6 +93,7 @@ def create_app(worker: Worker) -> FastAPI:
     """Other models join with routes and a `SlowLane` of their own, on `worker.accelerator`."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_route(messages.ENCODE, worker.encode, ["POST"])
+    app.router.routes.append(Route(messages.STEP_STREAM, StepStream(worker.encode_frame), methods=["POST"]))
     app.add_route(messages.ENCODE_EPISODES, worker.encode_episodes, ["POST"])
     app.add_route(f"{messages.ENCODERS}/{{id}}", worker.upload, ["PUT"])
     app.add_route("/healthz", worker.health, ["GET"])

@@ -10,6 +10,7 @@ from setle.records import Window
 from setle_encoder.hosting import EMBEDDING_SIZE, EncoderRef, EpisodeEmbeddings
 from setle_encoder.set_encoder.batches import batched
 from setle_encoder.worker import messages
+from setle_encoder.worker.frames import LARGEST_FRAME
 from setle_encoder.worker.link import Link
 from setle_encoder.worker.messages import EmbeddedEpisode, Embedding, EpisodesJob, WindowJob
 
@@ -35,11 +36,12 @@ class WorkerHost:
         return wire.decode(answer, Embedding).embedding
 
     async def encode_async(self, encoder: EncoderRef, window: Window) -> Array:
-        try:
-            answer = await self._link_for(window).post(messages.ENCODE, _window_job(encoder, window))
-        except NotFound:  # the weights have to be fetched and uploaded, which blocks
-            return await asyncio.to_thread(self.encode, encoder, window)
-        return wire.decode(answer, Embedding).embedding
+        if len(body := _window_job(encoder, window)) <= LARGEST_FRAME:
+            try:
+                return wire.decode(await self._link_for(window).step(body), Embedding).embedding
+            except NotFound:
+                pass  # the weights have to be fetched and uploaded, which blocks
+        return await asyncio.to_thread(self.encode, encoder, window)
 
     def encode_episodes(self, encoder: EncoderRef, episodes: Sequence[Window]) -> list[EpisodeEmbeddings]:
         encoded = []

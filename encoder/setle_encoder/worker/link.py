@@ -1,6 +1,7 @@
 """Requests to the worker, from threads and from event loops. They fail at once: the API's callers retry."""
 
 import asyncio
+import functools
 import http.client
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from setle import limits
 from setle.errors import InvalidInput, NotFound, SetleError, TooLarge, Unavailable
 from setle.transport import Transport
 from setle_encoder.worker.connection import Connection
+from setle_encoder.worker.messages import STEP_STREAM
 
 
 class Link(Transport):
@@ -18,12 +20,14 @@ class Link(Transport):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https"):
             raise InvalidInput("The worker's URL must look like http://host:8001")
-        headers = self._headers | {"Host": parts.netloc}
-        self._header_lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        headers = self._headers | {"Host": parts.netloc, "Transfer-Encoding": "chunked"}
+        lines = [f"POST {self._prefix}{STEP_STREAM} HTTP/1.1", *map(": ".join, headers.items()), "", ""]
+        self._new_stream = functools.partial(Connection, "\r\n".join(lines).encode())
         self._pools: dict[asyncio.AbstractEventLoop, list[Connection]] = {}
 
     def request(self, method: str, path: str, body: bytes | None = None, *, patient: bool = False) -> bytes:
-        _check_size(body or b"")
+        if body and len(body) > limits.MAX_BODY_BYTES:
+            raise TooLarge(f"The worker takes at most {limits.MAX_BODY_BYTES} bytes; this needs {len(body)}")
         try:
             try:
                 response, answer = self._exchange(method, path, body, patient)
@@ -34,18 +38,15 @@ class Link(Transport):
             raise self._unreachable(cause) from None
         return self._checked(response.status, answer)
 
-    async def post(self, path: str, body: bytes) -> bytes:
-        _check_size(body)
-        head = (
-            f"POST {self._prefix}{path} HTTP/1.1\r\n{self._header_lines}Content-Length: {len(body)}\r\n\r\n"
-        )
+    async def step(self, body: bytes) -> bytes:
+        """Sends one frame on a step stream."""
         try:
-            status, answer = await self._exchange_async(head.encode() + body)
+            status, answer = await self._exchange_async(body)
         except OSError as cause:
             raise self._unreachable(cause) from None
         return self._checked(status, answer)
 
-    async def _exchange_async(self, request: bytes) -> tuple[int, bytes]:
+    async def _exchange_async(self, body: bytes) -> tuple[int, bytes]:
         loop = asyncio.get_running_loop()
         if (idle := self._pools.get(loop)) is None:
             idle = []
@@ -58,9 +59,9 @@ class Link(Transport):
             if kept and not connection.is_open:
                 continue
             try:
-                result = await connection.exchange(request, self._timeout)
+                result = await connection.exchange(body, self._timeout)
             except ConnectionError:
-                if not kept:
+                if not kept:  # a kept stream may just have ended, or its worker restarted
                     raise
             else:
                 idle.append(connection)
@@ -69,7 +70,9 @@ class Link(Transport):
     async def _connect(self, loop: asyncio.AbstractEventLoop) -> Connection:
         port = self._port or (443 if self._secure else 80)
         async with asyncio.timeout(self._timeout):
-            return (await loop.create_connection(Connection, self._host, port, ssl=self._secure or None))[1]
+            return (
+                await loop.create_connection(self._new_stream, self._host, port, ssl=self._secure or None)
+            )[1]
 
     def _checked(self, status: int, answer: bytes) -> bytes:
         if status < 300:
@@ -93,10 +96,3 @@ class Link(Transport):
         for loop, idle in pools.items():
             while idle and not loop.is_closed():
                 loop.call_soon_threadsafe(idle.pop().close)
-
-
-def _check_size(body: bytes) -> None:
-    if len(body) > limits.MAX_BODY_BYTES:
-        raise TooLarge(
-            f"The request to the worker has {len(body)} bytes; the limit is {limits.MAX_BODY_BYTES}"
-        )

@@ -7,6 +7,7 @@ from setle.sizes import Sizes
 ENCODE = "/v1/encode"
 ENCODE_EPISODES = "/v1/encode-episodes"
 ENCODERS = "/v1/encoders"
+STEP_STREAM = "/v1/step-stream"
 STATUS = "/v1/status"
 
 
