@@ -78,7 +78,7 @@ def run(
         if settings.ablation:
             memory = ablate(memory, settings.ablation, ablation_rng)
         loop = EpisodeLoop(world, make_agent(settings.agent, world, memory, agent_rng), memory)
-        record = _Training(world.goal)
+        record = Training(world.goal)
         started = time.perf_counter()
         while record.steps < settings.steps and not (settings.until_solved and record.solved_at):
             seed = int(training_rng.integers(_FIRST_EVALUATION_SEED))
@@ -106,7 +106,9 @@ def run(
     )
 
 
-class _Training:
+class Training:
+    """A run's finished episodes, and the step at which they first met the goal."""
+
     def __init__(self, goal: Goal | None) -> None:
         self.steps = 0
         self.solved_at: int | None = None

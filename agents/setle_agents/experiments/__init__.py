@@ -1,0 +1,1 @@
+"""Resumable experiments and their reports."""

@@ -1,0 +1,1 @@
+"""Running jobs on workers and keeping their results, for any kind of experiment."""

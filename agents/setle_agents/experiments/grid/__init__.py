@@ -1,0 +1,1 @@
+"""The experiment that crosses tasks, agents and seeds."""

@@ -1,0 +1,86 @@
+"""A grid's report in Markdown."""
+
+from collections.abc import Sequence
+
+from setle_agents.experiments.grid.pictures import SMOOTHING
+from setle_agents.experiments.grid.summary import CellSummary
+from setle_agents.experiments.statistics import Mean
+from setle_agents.experiments.text import escaped, table
+
+_NOTHING = "-"
+
+
+def markdown(title: str, seeds: Sequence[int], cells: Sequence[CellSummary], pictures: Sequence[str]) -> str:
+    parts = [
+        f"# {escaped(title)}",
+        f"Seeds: {', '.join(map(str, seeds))}. Intervals and bands are 95% bootstrap intervals over seeds.",
+        "## Steps to solve",
+        "A run that was not solved within its budget counts as `> budget`, and `>` marks each figure that is "
+        "therefore a lower bound. Only steps on the task itself count.",
+        _solving(cells),
+        "## Evaluation and speed",
+        "Means, with intervals where seeds differ. Evaluation plays unseen seeds with the memory frozen. A layout is "
+        "unseen if training on the task never had it. Speed is that of training.",
+        _evaluation(cells),
+        "## Learning curves",
+        f"The mean over seeds of the last {SMOOTHING} episodes. A run that stopped early keeps its last value. "
+        "The dotted line is the threshold for solved, and a tick on it marks where a seed was solved.",
+        *(f"![Learning curves]({name})" for name in pictures),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _solving(cells: Sequence[CellSummary]) -> str:
+    header = ["Task", "Agent", "Budget", "Solved", "Median", "Range", "Interval"]
+    rows = [[cell.task, cell.agent, f"{cell.budget:,}", *_steps(cell)] for cell in cells]
+    first = {cell.task: cell for cell in reversed(cells)}
+    if len(first) < len(cells):
+        header.append(f"Median relative to {cells[0].agent}")
+        for row, cell in zip(rows, cells, strict=True):
+            row.append(_ratio(cell, first[cell.task]))
+    return table(header, rows)
+
+
+def _steps(cell: CellSummary) -> list[str]:
+    solved = f"{cell.solved} of {len(cell.runs)}" if cell.goal else "no threshold"
+    if cell.failed:
+        solved += f"; {cell.failed} failed"
+    if (steps := cell.steps_to_solve) is None:
+        return [solved, _NOTHING, _NOTHING, _NOTHING]
+    spans = [
+        " to ".join(dict.fromkeys(map(str, span or [_NOTHING]))) for span in (steps.range, steps.interval)
+    ]
+    return [solved, str(steps.median), *spans]
+
+
+def _ratio(cell: CellSummary, reference: CellSummary) -> str:
+    if not cell.steps_to_solve or not reference.steps_to_solve:
+        return _NOTHING
+    ours, theirs = cell.steps_to_solve.median, reference.steps_to_solve.median
+    if not theirs.value or (ours.censored and theirs.censored):
+        return _NOTHING
+    return f"{'> ' if ours.censored else '< ' if theirs.censored else ''}{ours.value / theirs.value:.2f}"
+
+
+def _evaluation(cells: Sequence[CellSummary]) -> str:
+    columns = {
+        "Success": [_mean(cell, cell.eval_success, ".1%") for cell in cells],
+        "Return": [_mean(cell, cell.eval_return, ",.2f") for cell in cells],
+        "Unseen layouts": [_mean(cell, cell.unseen_layouts, ".1%") for cell in cells],
+        "Success on them": [_mean(cell, cell.unseen_success, ".1%") for cell in cells],
+        "Steps a second": [_mean(cell, cell.steps_per_second, ",.0f") for cell in cells],
+    }
+    measured = {name: column for name, column in columns.items() if set(column) != {_NOTHING}}
+    labels = [cell.task for cell in cells], [cell.agent for cell in cells]
+    return table(["Task", "Agent", *measured], zip(*labels, *measured.values(), strict=True))
+
+
+def _mean(cell: CellSummary, mean: Mean | None, style: str) -> str:
+    if mean is None:
+        return _NOTHING
+    text = format(mean.mean, style)
+    ends = [format(end, style) for end in mean.interval or ()]
+    if len(set(ends)) > 1:
+        text += f" ({' to '.join(ends)})"
+    seeds = len(cell.runs) + cell.failed
+    return text if mean.runs == seeds else f"{text}, from {mean.runs} of {seeds} seeds"

@@ -1,0 +1,25 @@
+"""Experiments by name."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from setle import InvalidInput
+from setle_agents.experiments.experiment import Experiment
+from setle_agents.experiments.grid.experiment import GridExperiment
+
+BUILT_IN: dict[str, Callable[[], Experiment]] = {
+    path.stem: functools.partial(GridExperiment, path)
+    for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))
+}
+
+
+def load_experiment(name_or_path: str) -> Experiment:
+    """A built-in experiment, or the grid in a TOML file, checked and ready to run."""
+    if name_or_path in BUILT_IN:
+        return BUILT_IN[name_or_path]()
+    if not (path := Path(name_or_path)).exists():
+        raise InvalidInput(
+            f"{name_or_path} is neither a file nor a built-in experiment ({', '.join(BUILT_IN)})"
+        )
+    return GridExperiment(path)
