@@ -16,7 +16,7 @@ from setle.checks import Array
 from setle_encoder.perception.compiled import Floats, Frame, Ints, compiled
 
 DESCRIPTOR_SIZE = 16
-SAME_OBJECT = 0.98
+SAME_OBJECT = 0.99
 
 # The columns of a table of measures. Lengths are in pixels, colours from 0 to 255.
 ROW, COLUMN, RED, GREEN, BLUE, LENGTH, WIDTH, FILL, MOTTLE, ANGLE, AREA, MEASURES = range(12)

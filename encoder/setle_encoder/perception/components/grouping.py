@@ -16,62 +16,95 @@ _SMALLEST_OBJECT = 3
 _FREE_OUTLINE = 0.7
 _SEAM_REACH = 0.55
 _INLAID_OUTLINE = 0.38
+_BROAD = 7
+
+_AREA, _OUTLINE, _FREE, _SOLID = range(4)
 
 
 @compiled
 def group(labels: Ints, points: Ints, starts: Ints, bounds: Ints, parents: Ints, circles: Floats) -> None:
     """Join patches in the union-find forest `parents`. A patch that has a circle is already a whole object."""
     count = len(parents)
-    outlines, solid = _survey(labels, points, starts, bounds)
+    traits = _survey(labels, points, starts, bounds)
     contacts, seams = np.zeros(count, np.int64), np.zeros((count, 4), np.int64)
     met = np.zeros(count, np.int64)
     for patch in range(count):
         if circles[patch, 2]:
             continue
-        area, host, host_rank = starts[patch + 1] - starts[patch], patch, 0.0
-        for other in met[: _meet(labels, points[starts[patch] : starts[patch + 1]], contacts, seams, met)]:
+        pixels = points[starts[patch] : starts[patch + 1]]
+        area, host, host_rank = len(pixels), patch, 0.0
+        for other in met[: _meet(labels, pixels, contacts, seams, met)]:
             size, shared = starts[other + 1] - starts[other], contacts[other] - 1
             contacts[other] = 0
             # A marking on a ball belongs to it only if it touches nothing else.
-            rank = 0.1 if circles[other, 2] else 0.5 if solid[other] else shared + 1 + size / len(points)
+            rank = (
+                0.1
+                if circles[other, 2]
+                else 0.5
+                if traits[other, _SOLID]
+                else shared + 1 + size / len(points)
+            )
             if rank > host_rank:
                 host, host_rank = other, rank
             if circles[other, 2] or size < area:
                 continue
-            along = _diagonal(seams[other]) >= _SEAM_REACH * _diagonal(bounds[patch])
-            if area <= _SPECK_AREA:
-                along = size < _SOLID_AREA
-            if shared >= _INLAID_OUTLINE * outlines[patch] or (along and not (solid[other] or solid[patch])):
+            if _belong(traits[patch], traits[other], shared, seams[other], bounds[patch], bounds[other]):
                 _join(parents, patch, other)
-        if _is_inside(bounds[patch], circles[host]) or (area <= _SPECK_AREA and not circles[host, 2]):
+        is_speck = area <= _SPECK_AREA and _diagonal(bounds[patch]) < _SPECK_AREA
+        if _is_inside(pixels, circles[host]) if circles[host, 2] else is_speck:
             _join(parents, patch, host)
 
 
 @compiled
-def _is_inside(box: Ints, circle: Floats) -> bool:
-    reach = max(circle[0] - box[0], circle[1] - box[1], box[2] - circle[0], box[3] - circle[1])
-    return bool(circle[2] > 0 and reach <= circle[2] + 0.25)
+def _belong(part: Ints, whole: Ints, shared: int, seam: Ints, box: Ints, whole_box: Ints) -> bool:
+    """Whether a patch belongs with a neighbour of at least its size."""
+    if whole[_SOLID] and 2 * part[_FREE] > part[_OUTLINE]:
+        return False  # a ball on a perch
+    if shared >= _INLAID_OUTLINE * part[_OUTLINE]:
+        return True
+    if whole[_SOLID] or part[_SOLID] or _side_by_side(box, whole_box):
+        return False
+    if part[_AREA] <= _SPECK_AREA:
+        return bool(whole[_AREA] < _SOLID_AREA)
+    return _diagonal(seam) >= _SEAM_REACH * _diagonal(box)
 
 
 @compiled
-def _survey(labels: Ints, points: Ints, starts: Ints, bounds: Ints) -> tuple[Ints, Ints]:
-    """Each patch's outline in pixel edges, and whether it is a filled shape that stands mostly free."""
-    outlines, solid = np.zeros(len(bounds), np.int64), np.zeros(len(bounds), np.int64)
+def _side_by_side(one: Ints, other: Ints) -> bool:
+    """Two broad shapes whose boxes do not overlap, such as the doors on neighbouring tiles."""
+    narrowest = min(min(one[2] - one[0], one[3] - one[1]), min(other[2] - other[0], other[3] - other[1])) + 1
+    apart = one[2] < other[0] or other[2] < one[0] or one[3] < other[1] or other[3] < one[1]
+    return bool(apart and narrowest >= _BROAD)
+
+
+@compiled
+def _is_inside(pixels: Ints, circle: Floats) -> bool:
+    for point in range(len(pixels)):
+        if math.hypot(pixels[point, 0] - circle[0], pixels[point, 1] - circle[1]) > circle[2] + 0.25:
+            return False
+    return True
+
+
+@compiled
+def _survey(labels: Ints, points: Ints, starts: Ints, bounds: Ints) -> Ints:
+    """Each patch's area, outline and free outline, and whether it is a filled shape that stands mostly free."""
+    traits = np.zeros((len(bounds), 4), np.int64)
     for patch in range(len(bounds)):
-        area, free, rows, columns = starts[patch + 1] - starts[patch], 0, 0, 0
+        area, outline, free, rows, columns = starts[patch + 1] - starts[patch], 0, 0, 0, 0
         for point in range(starts[patch], starts[patch + 1]):
             row, column = points[point, 0] + 1, points[point, 1] + 1
             rows, columns = rows + row, columns + column
             for side in range(4):
                 other = labels[row + NEIGHBOURS[side][0], column + NEIGHBOURS[side][1]]
-                outlines[patch] += other != patch
+                outline += other != patch
                 free += other <= GROUND
         row, column = (2 * rows + area) // (2 * area), (2 * columns + area) // (2 * area)
         core = 0
         for down, right in NEIGHBOURS:
             core += labels[row + down, column + right] == patch
-        solid[patch] = area >= _SOLID_AREA and core == 8 and free >= _FREE_OUTLINE * outlines[patch]
-    return outlines, solid
+        traits[patch, _AREA], traits[patch, _OUTLINE], traits[patch, _FREE] = area, outline, free
+        traits[patch, _SOLID] = area >= _SOLID_AREA and core == 8 and free >= _FREE_OUTLINE * outline
+    return traits
 
 
 @compiled

@@ -4,7 +4,7 @@ import numpy as np
 
 from setle_encoder.perception.compiled import Frame
 from setle_encoder.perception.components import discs, grouping, patches
-from setle_encoder.perception.components.strokes import split_frameworks
+from setle_encoder.perception.components.splitting import split
 from setle_encoder.perception.segments import Segments, measure
 
 _MOST_KNOWN_DISCS = 32
@@ -35,4 +35,4 @@ class ComponentSegmenter:
         if len(new := discs.settle(labels, points, starts, paints, circles, roots, measures)):
             known = dict.fromkeys(map(tuple, self._discs.tolist() + new.tolist()))
             self._discs = np.array(list(known)[:_MOST_KNOWN_DISCS])
-        return split_frameworks(frame, Segments(points, starts, measures))
+        return split(frame, Segments(points, starts, measures))

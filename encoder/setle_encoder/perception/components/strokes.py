@@ -1,16 +1,11 @@
-"""Long thin lines that meet, such as a floor and a wall, taken apart into straight strokes."""
-
-import functools
+"""Straight strokes among thin lines that meet, such as a floor and a wall."""
 
 import numpy as np
 
-from setle_encoder.perception.compiled import Floats, Frame, Ints, compiled
-from setle_encoder.perception.segments import AREA, FILL, LENGTH, Segments, measure
+from setle_encoder.perception.compiled import Ints
 
-_LEAST_SPAN = 0.3  # of the frame. Below it, bent lines are the outline of one thing
-_MOST_FILL = 0.6
-_MOST_INK_PER_LENGTH = 5
-_MOST_PIXELS = 4096
+THICKEST = 5
+
 _SHORTEST = 6
 _MOST_STROKES = 16
 _MOST_LEFT_OVER = 0.1
@@ -19,41 +14,8 @@ _ANGLES = np.radians(np.arange(0, 180, 1.5))
 _NORMALS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-def split_frameworks(frame: Frame, found: Segments) -> Segments:
-    chosen = _frameworks(found.measures, _LEAST_SPAN * min(frame.shape[:2]))
-    if not len(chosen):
-        return found
-    points, ends = found.points.copy(), found.starts.tolist()
-    origins = list(range(len(found.measures)))
-    for index in chosen.tolist():
-        pixels = found.pixels(index)
-        order, cuts = _strokes((pixels - pixels[0]).tobytes())
-        first = int(found.starts[index])
-        points[first : first + len(pixels)] = pixels[order]
-        ends += [first + cut for cut in cuts]
-        origins += [index] * len(cuts)
-    starts, origins = np.array(sorted(ends), np.int64), sorted(origins)
-    measures, split = measure(frame, points, starts), set(chosen.tolist())
-    untouched = np.array([origin not in split for origin in origins])
-    return Segments(points, starts, np.where(untouched[:, None], found.measures[origins], measures))
-
-
-@compiled
-def _frameworks(measures: Floats, span: float) -> Ints:
-    chosen, count = np.zeros(len(measures), np.int64), 0
-    for index in range(len(measures)):
-        length, area = measures[index, LENGTH], measures[index, AREA]
-        is_thin = area <= min(_MOST_INK_PER_LENGTH * length, _MOST_PIXELS)
-        if length >= span and is_thin and measures[index, FILL] <= _MOST_FILL:
-            chosen[count] = index
-            count += 1
-    return chosen[:count]
-
-
-@functools.lru_cache(maxsize=512)  # frameworks seldom move
-def _strokes(packed: bytes) -> tuple[Ints, list[int]]:
-    """The order that sorts the pixels by stroke, and where each stroke but the first begins in it."""
-    pixels = np.frombuffer(packed, np.int64).reshape(-1, 2)
+def strokes_of(pixels: Ints) -> Ints:
+    """The stroke that each pixel belongs to. All belong to one if strokes do not explain the shape."""
     owners = np.full(len(pixels), -1)
     for stroke in range(_MOST_STROKES):
         rest = np.flatnonzero(owners < 0)
@@ -62,10 +24,10 @@ def _strokes(packed: bytes) -> tuple[Ints, list[int]]:
         owners[taken] = stroke
     rest, placed = np.flatnonzero(owners < 0), np.flatnonzero(owners >= 0)
     if len(rest) > _MOST_LEFT_OVER * len(pixels):
-        return np.arange(len(pixels)), []
-    nearest = np.abs(pixels[rest, None] - pixels[placed]).sum(axis=2).argmin(axis=1)
-    owners[rest] = owners[placed[nearest]]
-    return np.argsort(owners, kind="stable"), np.bincount(owners).cumsum()[:-1].tolist()
+        return np.zeros_like(owners)
+    for pixel in rest:
+        owners[pixel] = owners[placed[np.abs(pixels[placed] - pixels[pixel]).sum(axis=1).argmin()]]
+    return owners
 
 
 def _longest_stroke(pixels: Ints) -> Ints:
@@ -78,7 +40,7 @@ def _longest_stroke(pixels: Ints) -> Ints:
     across = offsets[:, angle] - offsets[on_line, angle].mean()
     chosen = np.abs(across) < 0.9
     for side in (-1, 1):
-        for step in range(1, _MOST_INK_PER_LENGTH):
+        for step in range(1, THICKEST):
             beside = np.rint(across) == side * step
             if beside.sum() < 0.7 * on_line.sum():
                 break
