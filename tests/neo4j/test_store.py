@@ -1,4 +1,5 @@
 import contextlib
+import re
 import signal
 import threading
 import time
@@ -140,14 +141,16 @@ def test_replicas_can_set_up_the_schema_at_once(store, neo4j_uri, cypher):
 
 
 def test_no_store_query_scans_what_grows(store, neo4j_uri):
-    def scans(plan):
-        own = [plan["args"]["Details"]] if "Scan" in plan["operatorType"] else []
-        return own + [scan for child in plan.get("children", []) for scan in scans(child)]
+    def scans(plan, kind):
+        own = [plan["args"]["Details"]] if re.match(kind, plan["operatorType"]) else []
+        return own + [scan for child in plan.get("children", []) for scan in scans(child, kind)]
 
     with open_driver(neo4j_uri) as driver:
         for name in setle_cypher.names("store"):
             plan = driver.execute_query(f"EXPLAIN {setle_cypher.query(name)}").summary.plan
-            assert set(scans(plan)) <= {"namespace:Namespace", "format:Format"}, name
+            # Neo4j may scan a relationship type while it is rare, and plans again once it is not.
+            kind = ".*Scan" if "replan=skip" in setle_cypher.query(name) else ".*Node.*Scan"
+            assert set(scans(plan, kind)) <= {"namespace:Namespace", "format:Format"}, name
 
 
 def test_a_refused_login_names_the_variables_and_not_the_password(neo4j_server, monkeypatch, caplog):

@@ -1,4 +1,7 @@
 // A batch's log entries and the graph of its new episodes, in one round trip.
+// The slotted runtime keeps rows in order from UNWIND to collect. The plan only seeks and creates, so
+// making it again as the graph grows would stall a write for nothing.
+CYPHER runtime=slotted replan=skip
 CALL () {
   MATCH (namespace:Namespace {name: $namespace})
   SET namespace.settled = $settled, namespace.head = $settled + size($changes)

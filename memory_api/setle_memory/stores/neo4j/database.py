@@ -22,16 +22,12 @@ _CONNECT_SECONDS = 2.0
 _RETRY_SECONDS = 1.0
 _LOCK_SECONDS = 300.0  # the longest that a frozen writer can hold up the others
 
-# The plans do not depend on statistics, so planning them again as the graph grows would only stall a write.
-# In the slotted runtime, rows keep their order from UNWIND to collect, which `store/append` relies on.
-_OPTIONS = "CYPHER runtime=slotted replan=skip\n"
-
 # The driver reports every retry. Callers get the final reason as an error, so stderr needs no copy.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
 def run(transaction: Transaction, name: str, /, **parameters: Any) -> list[neo4j.Record]:
-    return list(transaction.run(_OPTIONS + setle_cypher.query(f"store/{name}"), parameters))
+    return list(transaction.run(setle_cypher.query(f"store/{name}"), parameters))
 
 
 class Database:
