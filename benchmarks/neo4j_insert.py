@@ -1,0 +1,64 @@
+"""Steps stored a second in Neo4j, encoding and the commit included, at one size and at ten times that."""
+
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import setle
+from benchmarks.neo4j_support import fresh_neo4j
+from benchmarks.recall import played
+from benchmarks.support import fill, print_table, standard_episodes
+from setle import Episode, Memory
+
+SMALL_STEPS = 10_000
+TIMED_EPISODES = 100
+WRITERS = 8
+
+
+def fill_together(memory: Memory, episodes: Iterable[Episode]) -> float:
+    listed = list(episodes)
+    started = time.perf_counter()
+    with ThreadPoolExecutor(WRITERS) as pool:
+        list(pool.map(memory.add, listed))
+    return sum(len(episode.steps) for episode in listed) / (time.perf_counter() - started)
+
+
+def rates(name: str, memory: Memory, episodes: list[Episode]) -> list[str]:
+    stored = memory.stats().steps
+    figures = (
+        fill(memory, episodes[0::3], 1),
+        fill_together(memory, episodes[1::3]),
+        fill(memory, episodes[2::3]),
+    )
+    length = np.mean([len(episode.steps) for episode in episodes])
+    objects = np.mean([len(state.objects) for episode in episodes for state in episode.states])
+    return [name, f"{length:.0f}", f"{objects:.0f}", f"{stored:,}", *(f"{rate:,.0f}" for rate in figures)]
+
+
+def main() -> None:
+    rng, rows = np.random.default_rng(0), []
+    with fresh_neo4j() as uri:
+        # Short episodes get the JVM to compile the write path, while they add little to the stored size.
+        with setle.connect(uri, "warm-up") as memory:
+            fill(memory, standard_episodes(rng, 1500, steps=1), 1)
+        with setle.connect(uri) as memory:
+            for size in (SMALL_STEPS, 10 * SMALL_STEPS):
+                while memory.stats().steps < size:
+                    fill(memory, standard_episodes(rng, 50))
+                rows.append(rates("standard", memory, list(standard_episodes(rng, 3 * TIMED_EPISODES))))
+            rows.append(rates("standard", memory, list(standard_episodes(rng, 60, steps=100))))
+        for name, env_id, agent in (
+            ("MiniGrid", "MiniGrid-DoorKey-8x8-v0", "recall"),
+            ("CREATE", "CreateLevelPush-v0", "random"),
+        ):
+            episodes, _ = played(env_id, agent, 1000)
+            with setle.connect(uri, name) as memory:
+                rows.append(rates(name, memory, episodes))
+    header = ("Episodes", "Steps each", "Objects a state", "Steps stored before")
+    print_table((*header, "One a call", f"{WRITERS} writers", "50 a call"), rows)
+
+
+if __name__ == "__main__":
+    main()
