@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,12 +16,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.util.tensor_util import make_ndarray
 
 import setle
-from setle_agents.experiments.execution.cluster import RayWorkers
+from setle_agents.experiments.execution.cluster import RayWorkers, private_cluster_environment
 from setle_agents.experiments.experiment import Options, conduct
 from setle_agents.experiments.memories import Memories
 from setle_agents.experiments.registry import load_experiment
 from setle_agents.running.run import RunSettings, run
-from setle_cli.processes import server_process, setle_command, started
+from setle_cli.processes import result_of, server_process, setle_command, started
 from tests.support.experiment_envs import LEVER
 
 ODD_LABEL = "../_<b>|$x^$"
@@ -87,6 +88,8 @@ def test_a_grid_is_reported_logged_and_reused_until_it_changes(tmp_path):
     assert random["steps_to_solve"]["median"] == {"value": 70, "censored": True}
     assert r"| ../\_\<b>\|\$x^\$ | 70 | 0 of 2 | > 70 | > 70 | > 70 | > 1.40 |" in markdown
     assert [(item["pretrain_steps"], item["env_steps"]) for item in primed["runs"]] == [(30, 50)] * 2
+    assert primed["pretrain_steps"]["mean"] == 30
+    assert random["final_return"]["mean"] < 0.5 < 0.8 <= recall["final_return"]["mean"]
     assert np.asarray(Image.open(out / summary["pictures"][0])).std() > 0
 
     def returns(board):
@@ -133,7 +136,7 @@ def test_failed_runs_are_reported_and_the_others_kept(tmp_path):
     assert "torch" not in imported
 
 
-@pytest.mark.parametrize("served", [False, True])
+@pytest.mark.parametrize("served", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_after_kill_9_finished_runs_stay_and_the_interrupted_one_starts_empty(tmp_path, request, served):
     url = request.getfixturevalue("server") if served else None
     path = write_grid(tmp_path, ["'random'", troubled("wait", tmp_path)])
@@ -169,6 +172,7 @@ def server(tmp_path):
         yield url
 
 
+@pytest.mark.slow
 def test_ray_brings_results_and_logs_back_and_listens_on_loopback_only(tmp_path):
     path = write_grid(tmp_path, [troubled("talk"), troubled("raise"), troubled("wait", tmp_path)])
     command = setle_command(
@@ -188,6 +192,36 @@ def test_ray_brings_results_and_logs_back_and_listens_on_loopback_only(tmp_path)
     assert f"threads: 1 home: {Path.home()}\n" in logs
     assert "the lever broke" in logs
     until(lambda: all(map(has_ended, cluster)))
+
+
+DRIVER = """
+import os
+from setle_agents.experiments.execution.cluster import RayWorkers
+for _ in RayWorkers("local", 1).attempt_all([os.getpid]):
+    print(os.environ["HOME"])
+"""
+
+
+@pytest.mark.slow
+def test_the_driver_keeps_its_home_folder_while_a_local_ray_runs():
+    assert subprocess.check_output([sys.executable, "-c", DRIVER], text=True).strip() == str(Path.home())
+
+
+@pytest.mark.slow
+def test_a_running_cluster_is_joined_by_address_and_left_running(tmp_path):
+    with private_cluster_environment():
+        import ray
+
+        try:
+            address = ray.init("local", num_cpus=1, include_dashboard=False).address_info["gcs_address"]
+            path = write_grid(tmp_path, ["'recall'"], seeds=2)
+            summary = result_of(
+                setle_command("experiment", path, "--ray", address, "--out", tmp_path / "out", "--json")
+            )
+            assert ray.get(ray.remote(lambda: "alive").remote()) == "alive"
+        finally:
+            ray.shutdown()
+    assert [item["solved_at"] for item in summary["cells"][0]["runs"]] == [solved_alone(0), solved_alone(1)]
 
 
 def test_a_wrong_address_fails_before_anything_runs(tmp_path):

@@ -1,4 +1,8 @@
-"""Experiments by name."""
+"""Experiments by name.
+
+Each TOML file in builtin/ is one. Any other kind is an entry in `BUILT_IN`: a function that imports and
+returns an `Experiment`, so that a grid never pays for its imports.
+"""
 
 import functools
 from collections.abc import Callable

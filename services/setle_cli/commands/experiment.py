@@ -13,7 +13,7 @@ def command(
     name_or_toml: Annotated[
         str,
         typer.Argument(
-            metavar="NAME_OR_TOML", help="A TOML file, or minigrid, minigrid-ablations or minigrid-transfer."
+            metavar="NAME_OR_TOML", help="A TOML file, or a built-in experiment such as minigrid."
         ),
     ],
     out: Annotated[

@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import logging
 import os
+import secrets
 import site
 import socket
 import tempfile
@@ -55,8 +56,9 @@ class RayWorkers:
     def _connected(self) -> Iterator[Any]:
         with contextlib.ExitStack() as stack:
             variables, options = dict(ONE_THREAD), {}
+            home = {"HOME": str(Path.home())}
             if self._address == "local":
-                variables["HOME"] = str(Path.home())
+                variables |= home
                 options = {"num_cpus": self._count, "include_dashboard": False}
                 stack.enter_context(private_cluster_environment())
             import ray  # only now: it reads the environment as it is imported
@@ -72,7 +74,8 @@ class RayWorkers:
                 )
             except (ConnectionError, ValueError) as error:
                 raise Unavailable(f"Cannot use the Ray cluster at {self._address!r}: {error}") from None
-            yield ray
+            with _environment(home):  # the driver needs it too, for a W&B login
+                yield ray
 
 
 @contextlib.contextmanager
@@ -85,6 +88,9 @@ def private_cluster_environment() -> Iterator[None]:
         variables = {
             "HOME": home,
             "PYTHONUSERBASE": site.getuserbase(),
+            # Ray would put a token of its own in the home folder, which workers do not share.
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this means loopback only
         }

@@ -1,13 +1,27 @@
 """A grid's report in Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from setle_agents.experiments.grid.pictures import SMOOTHING
-from setle_agents.experiments.grid.summary import CellSummary
+from setle_agents.experiments.grid.summary import FINAL_EPISODES, CellSummary
 from setle_agents.experiments.statistics import Mean
 from setle_agents.experiments.text import escaped, table
 
 _NOTHING = "-"
+
+# A column's heading, with its field of `CellSummary` and its format.
+_Columns = Mapping[str, tuple[str, str]]
+_TRAINING: _Columns = {
+    "Final return": ("final_return", ",.2f"),
+    "Steps a second": ("steps_per_second", ",.0f"),
+    "Pretraining steps": ("pretrain_steps", ",.0f"),
+}
+_EVALUATION: _Columns = {
+    "Success": ("eval_success", ".1%"),
+    "Return": ("eval_return", ",.2f"),
+    "Unseen layouts": ("unseen_layouts", ".1%"),
+    "Success on them": ("unseen_success", ".1%"),
+}
 
 
 def markdown(title: str, seeds: Sequence[int], cells: Sequence[CellSummary], pictures: Sequence[str]) -> str:
@@ -18,10 +32,10 @@ def markdown(title: str, seeds: Sequence[int], cells: Sequence[CellSummary], pic
         "A run that was not solved within its budget counts as `> budget`, and `>` marks each figure that is "
         "therefore a lower bound. Only steps on the task itself count.",
         _solving(cells),
-        "## Evaluation and speed",
-        "Means, with intervals where seeds differ. Evaluation plays unseen seeds with the memory frozen. A layout is "
-        "unseen if training on the task never had it. Speed is that of training.",
-        _evaluation(cells),
+        "## Training",
+        f"Means, with intervals where seeds differ. The final return is over the last {FINAL_EPISODES} episodes.",
+        _means(cells, _TRAINING),
+        *_evaluation(cells),
         "## Learning curves",
         f"The mean over seeds of the last {SMOOTHING} episodes. A run that stopped early keeps its last value. "
         "The dotted line is the threshold for solved, and a tick on it marks where a seed was solved.",
@@ -62,13 +76,21 @@ def _ratio(cell: CellSummary, reference: CellSummary) -> str:
     return f"{'> ' if ours.censored else '< ' if theirs.censored else ''}{ours.value / theirs.value:.2f}"
 
 
-def _evaluation(cells: Sequence[CellSummary]) -> str:
+def _evaluation(cells: Sequence[CellSummary]) -> list[str]:
+    if not any(cell.eval_return for cell in cells):
+        return []
+    return [
+        "## Evaluation",
+        "After training, on unseen seeds, with the memory frozen. A layout is unseen if training on the task never "
+        "had it.",
+        _means(cells, _EVALUATION),
+    ]
+
+
+def _means(cells: Sequence[CellSummary], wanted: _Columns) -> str:
     columns = {
-        "Success": [_mean(cell, cell.eval_success, ".1%") for cell in cells],
-        "Return": [_mean(cell, cell.eval_return, ",.2f") for cell in cells],
-        "Unseen layouts": [_mean(cell, cell.unseen_layouts, ".1%") for cell in cells],
-        "Success on them": [_mean(cell, cell.unseen_success, ".1%") for cell in cells],
-        "Steps a second": [_mean(cell, cell.steps_per_second, ",.0f") for cell in cells],
+        heading: [_mean(cell, getattr(cell, field), style) for cell in cells]
+        for heading, (field, style) in wanted.items()
     }
     measured = {name: column for name, column in columns.items() if set(column) != {_NOTHING}}
     labels = [cell.task for cell in cells], [cell.agent for cell in cells]

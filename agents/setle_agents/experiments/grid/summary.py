@@ -10,6 +10,8 @@ from setle_agents.experiments.grid.cells import Cell
 from setle_agents.experiments.grid.trial import TrialResult
 from setle_agents.experiments.statistics import CensoredMedian, Mean, censored_median, mean_of
 
+FINAL_EPISODES = 50
+
 
 class CellSummary(msgspec.Struct, frozen=True):
     """`runs` has the figures of each seed that finished. A task without a `goal` has no steps to solve."""
@@ -21,6 +23,8 @@ class CellSummary(msgspec.Struct, frozen=True):
     solved: int
     failed: int
     steps_to_solve: CensoredMedian | None
+    final_return: Mean | None
+    pretrain_steps: Mean | None
     eval_success: Mean | None
     eval_return: Mean | None
     unseen_layouts: Mean | None
@@ -31,7 +35,12 @@ class CellSummary(msgspec.Struct, frozen=True):
 
 def figures_of(result: TrialResult) -> dict[str, Any]:
     figures = {name: value for name, value in msgspec.structs.asdict(result.run).items() if name != "curve"}
-    return {**figures, "pretrain_steps": result.pretrain_steps}
+    last = [total for _, total, _ in result.run.curve[-FINAL_EPISODES:]]
+    return {
+        **figures,
+        "final_return": sum(last) / len(last) if last else None,
+        "pretrain_steps": result.pretrain_steps,
+    }
 
 
 def summarise(cell: Cell, results: Mapping[str, TrialResult]) -> CellSummary:
@@ -50,6 +59,8 @@ def summarise(cell: Cell, results: Mapping[str, TrialResult]) -> CellSummary:
         steps_to_solve=censored_median(solved_at, [run.env_steps for run in runs])
         if cell.goal and runs
         else None,
+        final_return=mean_of([figures_of(result)["final_return"] for _, result in finished]),
+        pretrain_steps=mean_of([result.pretrain_steps or None for _, result in finished]),
         eval_success=mean_of([run.eval_success for run in runs]),
         eval_return=mean_of([run.eval_return for run in runs]),
         unseen_layouts=mean_of([run.unseen_layouts for run in runs]),
