@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import setle
 from setle import Episode, Step, Window
-from setle_memory.core import match_index, shared_nodes
-from setle_memory.core.vector_index import Effort, unit_rows
+from setle_memory.core import match_index, shared_nodes, vector_index
+from setle_memory.core.arrays import unit_rows
 from tests.support.episodes import place, random_episode
 
 PLACES = 5
@@ -40,6 +40,7 @@ def best_routes(kept):
     return best
 
 
+@example([(([0, 0], [(0, 0)], True), True), (([0, 0], [(0, 0.5)], False), False)])
 @given(st.lists(st.tuples(walks(), st.booleans()), min_size=1, max_size=6))
 def test_evidence_after_inserts_and_deletes(tmp_path_factory, script):
     with setle.connect(tmp_path_factory.mktemp("m")) as memory:
@@ -72,8 +73,10 @@ def test_evidence_after_inserts_and_deletes(tmp_path_factory, script):
                 )
 
 
+@pytest.mark.parametrize("exact_limit", [5, 10_000])
 @pytest.mark.parametrize("batch", [1, 7, 40])
-def test_shared_nodes_follow_equations_7_and_8_however_they_are_batched(batch):
+def test_shared_nodes_follow_equations_7_and_8_however_they_are_batched(batch, exact_limit, monkeypatch):
+    monkeypatch.setattr(vector_index, "EXACT_LIMIT", exact_limit)
     vectors = np.random.default_rng(0).normal(size=(40, 15, 4)).astype(np.float32)
     table, joined = shared_nodes.NodeTable(), []
     for start in range(0, 40, batch):
@@ -90,7 +93,7 @@ def test_shared_nodes_follow_equations_7_and_8_however_they_are_batched(batch):
     assert joined == expected
 
 
-def test_the_graph_index_agrees_with_exact_search(tmp_path, monkeypatch):
+def test_search_through_sketches_agrees_with_exact_search(tmp_path, monkeypatch):
     episodes = [
         random_episode(seed, steps=9, task=f"t{seed % 20}", success=seed % 3 > 0) for seed in range(120)
     ]
@@ -110,8 +113,22 @@ def test_the_graph_index_agrees_with_exact_search(tmp_path, monkeypatch):
             return [{(match.episode_id, match.step) for match in matches} for matches in found]
 
     exact = answers("exact")
-    monkeypatch.setattr(match_index, "_EFFORT", Effort(exact_limit=100, connectivity=16, build=64, search=64))
-    monkeypatch.setattr(shared_nodes, "_EFFORT", Effort(exact_limit=4, connectivity=8, build=16, search=16))
-    approximate = answers("graph")
+    monkeypatch.setattr(vector_index, "EXACT_LIMIT", 10)
+    approximate = answers("sketched")
     assert all(len(matches) == 10 for matches in approximate)
     assert np.mean([len(a & b) / 10 for a, b in zip(exact, approximate, strict=True)]) > 0.95
+
+
+@pytest.mark.parametrize("spread", [1e-3, 0.1, 10])
+def test_sketches_find_the_nearest_however_crowded_the_vectors_are(spread):
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(5, 64))
+    vectors = unit_rows(centres[rng.integers(5, size=20_050)] + spread * rng.normal(size=(20_050, 64)))
+    index = vector_index.VectorIndex(64, match_index._MARGIN)
+    index.add(vectors[50:])
+    found = []
+    for query in vectors[:50]:
+        _, cosines = index.nearest(query, 10, np.array([False, True]))
+        found += [cosine >= np.sort(vectors[50:] @ query)[-10] - 1e-6 for cosine in cosines]
+    assert len(found) == 500
+    assert np.mean(found) > 0.95

@@ -18,7 +18,6 @@ from setle_memory.core.match_index import MatchIndex
 from setle_memory.core.routes import Routes
 from setle_memory.core.shared_nodes import NodeTable
 from setle_memory.core.trace import Trace
-from setle_memory.core.vector_index import VectorIndex
 from setle_memory.stores import changes
 
 
@@ -115,11 +114,6 @@ class Contents:
         del self._by_seq[trace.seq], self._seqs[bisect.bisect_left(self._seqs, trace.seq)]
         self._outcomes[trace.task, trace.success] -= 1
         self._steps -= trace.steps
-
-    def match_indexes(self) -> list[VectorIndex]:
-        return [
-            index.vectors for embeddings in self.embeddings.values() for index in embeddings.levels.values()
-        ]
 
     def unembedded(self, encoder: str) -> list[str]:
         done = self.embeddings[encoder].episode_ids

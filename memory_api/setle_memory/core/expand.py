@@ -9,10 +9,10 @@ from setle.answers import Edge, Match, NextStep, Node
 from setle.checks import Array
 from setle.queries import Level
 from setle.records import PerceiverSpec, Window
+from setle_memory.core.arrays import unit_rows
 from setle_memory.core.match_index import Hit
 from setle_memory.core.shared_nodes import NodeTable
 from setle_memory.core.trace import Trace
-from setle_memory.core.vector_index import unit_rows
 
 _ROUNDING = 1e-6  # a vector's cosine with itself can come out just under 1
 

@@ -61,7 +61,6 @@ class Inserter:
         outcomes: list[list[Receipt] | SetleError] = []
 
         def decide(contents: Contents) -> Batch:
-            self._replica.settle([contents.objects.index, contents.interactions.index])
             draft = _Draft(contents)
             outcomes.clear()
             for job in jobs:

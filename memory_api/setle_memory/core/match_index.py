@@ -1,7 +1,7 @@
 """Top-k search over moments or episodes, with filters and the reuse penalty."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,12 @@ from setle.checks import Array
 from setle.queries import Selection
 from setle_encoder.hosting import EMBEDDING_SIZE
 from setle_memory.core.trace import Trace
-from setle_memory.core.vector_index import Effort, Slots, VectorIndex
+from setle_memory.core.vector_index import FREE, VectorIndex, Wanted
 
-_EFFORT = Effort(exact_limit=16_384, connectivity=16, build=64, search=96)
-_WIDEST_GRAPH_SEARCH = 512
+_MARGIN = 1.3
 _STEP_BITS = 20
+# A slot's label is that of its one group, or this, which every filter lets through to be looked at.
+_SEVERAL = 1
 
 
 class Hit(NamedTuple):
@@ -26,38 +27,38 @@ class Hit(NamedTuple):
 class _Group:
     """The members of one task and outcome. A member packs its episode's sequence number and its step."""
 
-    def __init__(self) -> None:
+    def __init__(self, label: int) -> None:
+        self.label = label
+        self.alone = (self,)
         self.members: dict[int, list[int]] = {}
-        self.cached_slots: Slots | None = None
-
-    def slots(self) -> Slots:
-        if self.cached_slots is None:
-            self.cached_slots = np.fromiter(self.members, np.intp, len(self.members))
-        return self.cached_slots
 
 
 class MatchIndex:
-    """Members with the same content key share one vector: duplicates would ruin HNSW's recall."""
+    """Members with the same content key share one vector, so a repeated moment costs no search time."""
 
     def __init__(self, traces: Mapping[int, Trace]) -> None:
-        self.vectors = VectorIndex(EMBEDDING_SIZE, _EFFORT)
+        self._vectors = VectorIndex(EMBEDDING_SIZE, _MARGIN)
         self._traces = traces
         self._slots: dict[int, int] = {}
         self._groups: dict[tuple[str, bool], _Group] = {}
         self._groups_at: dict[int, tuple[_Group, ...]] = {}
+        self._every_label: Wanted = np.array([False, True])
 
     def add(self, trace: Trace, keys: Sequence[int], first_step: int, vectors: Array) -> None:
+        if (group := self._groups.get((trace.task, trace.success))) is None:
+            group = self._groups[trace.task, trace.success] = _Group(len(self._every_label))
+            self._every_label = np.arange(group.label + 1) != FREE
         new = {key: row for row, key in enumerate(keys) if key not in self._slots}
-        self._slots.update(zip(new, self.vectors.add(vectors[list(new.values())]), strict=True))
-        group = self._groups.setdefault((trace.task, trace.success), _Group())
-        alone = (group,)
+        self._slots.update(zip(new, self._vectors.add(vectors[list(new.values())], group.label), strict=True))
         for member, key in enumerate(keys, (trace.seq << _STEP_BITS) + first_step):
             slot = self._slots[key]
             if slot in group.members:
                 group.members[slot].append(member)
-            else:
-                group.members[slot], group.cached_slots = [member], None
-                self._groups_at[slot] = self._groups_at.get(slot, ()) + alone
+                continue
+            group.members[slot] = [member]
+            self._groups_at[slot] = groups = self._groups_at.get(slot, ()) + group.alone
+            if len(groups) > 1:
+                self._vectors.labels[slot] = _SEVERAL
 
     def remove(self, trace: Trace, keys: Sequence[int], first_step: int) -> None:
         group = self._groups[trace.task, trace.success]
@@ -67,34 +68,30 @@ class MatchIndex:
             if group.members[slot]:
                 continue
             del group.members[slot]
-            group.cached_slots = None
             self._groups_at[slot] = tuple(other for other in self._groups_at[slot] if other is not group)
             if not self._groups_at[slot]:
                 del self._groups_at[slot], self._slots[key]
-                self.vectors.remove(slot)
-        if not group.members:
-            del self._groups[trace.task, trace.success]
+                self._vectors.remove(slot)
 
     def search(self, embedding: Array, query: Selection) -> list[Hit]:
         """The k best, newest first among equals. Fewer only when fewer pass the filters."""
-        allowed = self._allowed(query)
-        among = None
-        if allowed is not None and sum(len(group.members) for group in allowed) <= _EFFORT.exact_limit:
-            among = _slots_of(allowed)
+        allowed, wanted = self._allowed(query), self._every_label
+        if allowed is not None:
+            if not any(group.members for group in allowed):
+                return []
+            wanted = np.zeros_like(wanted)
+            wanted[[_SEVERAL, *[group.label for group in allowed]]] = True
         width = query.k
         while True:
-            slots, cosines = self.vectors.nearest(embedding, width, among)
+            slots, cosines = self._vectors.nearest(embedding, width, wanted)
             ranked = self._rank(slots, cosines, allowed, query)
             # A slot that was not looked at scores no more than the last one that was.
-            certain = len(ranked) == query.k and ranked[-1][0] >= cosines[-1]
-            if certain or len(slots) >= len(self.vectors if among is None else among):
+            if len(slots) < width or (len(ranked) == query.k and ranked[-1][0] >= cosines[-1]):
                 return [
                     Hit(self._traces[member >> _STEP_BITS], member % (1 << _STEP_BITS), score)
                     for score, member in ranked
                 ]
-            width *= 4
-            if among is None and width > _WIDEST_GRAPH_SEARCH:
-                among = _slots_of(self._groups.values() if allowed is None else allowed)
+            width *= 6
 
     def _allowed(self, query: Selection) -> set[_Group] | None:
         """The groups that pass the filters, or None for all."""
@@ -102,8 +99,7 @@ class MatchIndex:
             return None
         outcomes = (True, False) if query.success is None else (query.success,)
         names = self._groups if query.task is None else [(query.task, outcome) for outcome in outcomes]
-        allowed = {self._groups[name] for name in names if name[1] in outcomes and name in self._groups}
-        return None if len(allowed) == len(self._groups) else allowed
+        return {self._groups[name] for name in names if name[1] in outcomes and name in self._groups}
 
     def _rank(
         self, slots: list[int], cosines: list[float], allowed: set[_Group] | None, query: Selection
@@ -128,13 +124,3 @@ class MatchIndex:
             wanted -= not uses
             if not wanted:
                 return
-
-
-def _slots_of(groups: Iterable[_Group]) -> Slots:
-    parts = [group.slots() for group in groups]
-    if len(parts) <= 1:
-        return parts[0] if parts else np.empty(0, np.intp)
-    joined = np.concatenate(parts)
-    present = np.zeros(joined.max() + 1, bool)
-    present[joined] = True
-    return np.flatnonzero(present)

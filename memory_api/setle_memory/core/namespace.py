@@ -11,12 +11,12 @@ from setle.queries import Annotation, EncodeQuery, PageQuery, RecallQuery, Searc
 from setle.records import Episode, Window
 from setle_encoder.hosting import EMBEDDING_SIZE, EncoderHost, EncoderRef
 from setle_memory.core import expand
+from setle_memory.core.arrays import unit_rows
 from setle_memory.core.contents import Contents
 from setle_memory.core.encoders import Encoders
 from setle_memory.core.inserter import Inserter
 from setle_memory.core.recall import recall
 from setle_memory.core.replica import Replica
-from setle_memory.core.vector_index import unit_rows
 from setle_memory.stores.base import Batch, Store
 from setle_memory.stores.changes import Annotated, Deleted
 

@@ -4,11 +4,8 @@ import threading
 from collections.abc import Callable, Iterable
 
 from setle_memory.core.contents import Contents
-from setle_memory.core.vector_index import VectorIndex
 from setle_memory.stores.base import Batch, Store
 from setle_memory.stores.changes import Entry
-
-_LINKS_PER_TURN = 32
 
 
 class Replica:
@@ -39,7 +36,6 @@ class Replica:
     def catch_up(self) -> None:
         with self.writing:
             self._apply(self.store.log(self.name, self._contents.seq))
-            self.settle(self._contents.match_indexes())
             self._loaded = True
 
     def write(self, decide: Callable[[Contents], Batch]) -> None:
@@ -51,14 +47,6 @@ class Replica:
 
         with self.writing:
             self._apply(self.store.write(self.name, self.contents.seq, plan))
-            self.settle(self._contents.match_indexes())
-
-    def settle(self, indexes: Iterable[VectorIndex]) -> None:
-        for index in indexes:
-            while True:
-                with self.reading:
-                    if not index.settle(_LINKS_PER_TURN):
-                        break
 
     def _apply(self, entries: Iterable[Entry]) -> None:
         for seq, change in entries:

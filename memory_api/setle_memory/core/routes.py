@@ -25,7 +25,10 @@ class _Move(msgspec.Struct, gc=False):
 
 
 class _Place(msgspec.Struct, gc=False):
+    """`way_out` first showed a route from here. A cycle that pays would keep its value without any."""
+
     value: float = -math.inf
+    way_out: _Move | None = None
     leaving: tuple[_Move, ...] = ()
     arriving: tuple[_Move, ...] = ()
 
@@ -82,7 +85,8 @@ class Routes:
         while waiting:
             move = waiting.pop()
             place = self._places[move.source]
-            if move.source not in found and self._value(move) >= place.value > -math.inf:
+            rests = move is place.way_out or self._value(move) >= place.value
+            if rests and move.source not in found and place.value > -math.inf:
                 found[move.source] = place
                 waiting += place.arriving
         return list(found.values())
@@ -94,6 +98,8 @@ class Routes:
             for move in moves:
                 place, value = self._places[move.source], self._value(move)
                 if value - _TOLERANCE * abs(value) > place.value:
+                    if place.value == -math.inf:
+                        place.way_out = move
                     place.value = value
                     if move.source not in waiting:
                         waiting.add(move.source)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from setle.checks import Array
+from setle_memory.core.arrays import Slots, unit_rows, with_room
 from setle_memory.core.keys import node_id
-from setle_memory.core.vector_index import Effort, Slots, VectorIndex, unit_rows, with_room
+from setle_memory.core.vector_index import VectorIndex
 from setle_memory.stores.changes import SharedNodes
 
-# Only near-duplicates matter here, and HNSW finds those with little effort.
-_EFFORT = Effort(exact_limit=16_384, connectivity=12, build=32, search=24)
+# A miss would make two nodes of one object for good. This leaves 3 in 100,000 at the very threshold.
+_MARGIN = 4.0
 _CHUNK = 256
 
 
@@ -18,7 +19,7 @@ class NodeTable:
     def __init__(self) -> None:
         self.ids: list[str] = []
         self.features: Array = np.zeros((0, 0), np.float32)
-        self.index = VectorIndex(0, _EFFORT)
+        self.index = VectorIndex(0, _MARGIN)
         self._slots: dict[str, int] = {}
         self._users: list[int] = []
 
@@ -44,7 +45,7 @@ class NodeTable:
     def _add(self, ids: list[str], features: Array) -> None:
         if not self.ids:
             self.features = np.zeros((0, features.shape[1]), np.float32)
-            self.index = VectorIndex(features.shape[1], _EFFORT)
+            self.index = VectorIndex(features.shape[1], _MARGIN)
         slots = self.index.add(unit_rows(features))
         missing = max(slots) + 1 - len(self.ids)
         self.ids += [""] * missing
@@ -66,13 +67,13 @@ class NodeTable:
         """The node that this vector would join, if any."""
         if (own := node_id(vector)) in self._slots:
             return own
-        (node,), (cosine,) = self.closest(unit_rows(vector[None]))
+        (node,), (cosine,) = self.closest(unit_rows(vector[None]), threshold)
         return node if cosine >= threshold else None
 
-    def closest(self, units: Array) -> tuple[list[str], list[float]]:
+    def closest(self, units: Array, least: float) -> tuple[list[str], list[float]]:
         if not self._slots:
             return [""] * len(units), [-np.inf] * len(units)
-        slots, cosines = self.index.closest(units)
+        slots, cosines = self.index.closest(units, least)
         return [self.ids[slot] for slot in slots], cosines
 
 
@@ -100,10 +101,9 @@ class Resolver:
 
     def _join(self, own_ids: list[str], vectors: Array) -> None:
         units = unit_rows(vectors)
-        while self._new.index.settle(_CHUNK):
-            pass
         stored, pending = (
-            list(zip(*table.closest(units), strict=True)) for table in (self._table, self._new)
+            list(zip(*table.closest(units, self._threshold), strict=True))
+            for table in (self._table, self._new)
         )
         among_chunk = np.tril(units @ units.T, -1) - np.triu(np.full((len(units),) * 2, np.inf, np.float32))
         contested = (among_chunk.max(axis=1) >= self._threshold).tolist()
