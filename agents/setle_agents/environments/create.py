@@ -1,25 +1,33 @@
 """CREATE, seen as pixels."""
 
+import functools
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from setle import State, Step
+from setle import State, Step, checks
+from setle.checks import Array
 from setle.perception import Transition
 from setle_agents.create.coordinates import HALF
-from setle_agents.environments.world import Goal, ImageField, World
-from setle_encoder.perception.registry import make_perceiver
+from setle_agents.create.tools import NO_OP
+from setle_agents.environments.scenes import SceneField
+from setle_agents.environments.world import Goal, World
 
 _LEAST_MOVE = 0.25 / HALF  # a quarter of a pixel
 
 
-def create_world(task: str, env: gym.Env[Any, Any], perceiver: str | None) -> World:
-    seen = Unmirrored(make_perceiver(perceiver or "components"))
-    return World(task, env, seen, read_placement, Goal(0.8, by_success=True))
+def create_world(
+    task: str, env: gym.Env[Any, Any], perceiver: str | None, options: Mapping[str, Any]
+) -> World:
+    seen = Unmirrored(perceiver or "components", options)
+    if len(embeddings := seen.interactions.embeddings) != NO_OP:
+        raise checks.refuse("interactions", f"an embedding for each of {NO_OP} tools", len(embeddings))
+    return World(task, env, seen, functools.partial(read_placement, embeddings), Goal(0.8, by_success=True))
 
 
-class Unmirrored(ImageField):
+class Unmirrored(SceneField):
     """CREATE's image is mirrored. This turns it back, so that an object's position is in the frame of actions.
 
     That is x and y from -1 to 1, with y up: a tool placed at (x, y) is then seen at about (x, y).
@@ -31,12 +39,17 @@ class Unmirrored(ImageField):
         return super().perceive({"image": image.take(np.arange(image.shape[1])[::-1], axis=1)})
 
 
-def read_placement(transition: Transition) -> Step:
-    """The action is the tool's catalogue id, and `params` is where it was put."""
+def read_placement(interactions: Array, transition: Transition) -> Step:
+    """The action is the tool's catalogue id, and `params` is where it was put.
+
+    A step that adds no tool, because it is the no-op or the place is taken, has no interaction.
+    """
+    tool = transition.info["tool"]
     return Step(
-        action=transition.info["tool"],
+        action=tool,
         params=np.clip(transition.action[1], -1, 1),
         reward=transition.reward,
+        interaction=interactions[tool] if transition.info["placed"] else None,
         participants=moved(transition.state, transition.next_state),
     )
 

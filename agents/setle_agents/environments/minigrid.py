@@ -1,27 +1,28 @@
 """MiniGrid, seen as pixels."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 from minigrid.wrappers import RGBImgObsWrapper, RGBImgPartialObsWrapper
 
 from setle.spaces import SpaceActions
+from setle_agents.environments.scenes import SceneField
 from setle_agents.environments.world import Goal, ImageField, World
 from setle_encoder.perception.registry import make_perceiver
 
 
-def minigrid_world(task: str, env: gym.Env[Any, Any], perceiver: str | None) -> World:
+def minigrid_world(
+    task: str, env: gym.Env[Any, Any], perceiver: str | None, options: Mapping[str, Any]
+) -> World:
     grid: Any = env.unwrapped
     # MultiRoom allows so few steps that even the shortest path earns about 0.7.
     goal = Goal(0.5 if "MultiRoom" in task else 0.8)
-    return World(
-        task,
-        RGBImgPartialObsWrapper(env) if perceiver in (None, "tiles") else FullRender(env),
-        ImageField(make_perceiver(perceiver or "tiles")),
-        SpaceActions(env.action_space),
-        goal,
-        layout=grid.hash,
-    )
+    if perceiver is None or perceiver == "tiles":
+        env, seen = RGBImgPartialObsWrapper(env), ImageField(make_perceiver("tiles", **options))
+    else:
+        env, seen = FullRender(env), SceneField(perceiver, options)
+    return World(task, env, seen, SpaceActions(env.action_space), goal, layout=grid.hash)
 
 
 class FullRender(RGBImgObsWrapper):  # type: ignore[misc]

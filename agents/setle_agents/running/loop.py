@@ -43,14 +43,14 @@ class EpisodeLoop:
         first, info = world.env.reset(seed=seed)
         layout = world.layout() if world.layout else None
         observation, fields = first, _opening_fields(first)
-        working.begin(first)
+        _patiently(working.begin, first)
         _patiently(agent.begin, first, learning=learning)
         terminated = truncated = False
         for _ in range(most_steps):
             window = working.window
             action = agent.act(Situation(observation, window, self._recall(window)))
             observation, reward, terminated, truncated, info = world.env.step(action)
-            working.advance(action, float(reward), observation, info)
+            _patiently(working.advance, action, float(reward), observation, info)
             if terminated or truncated:
                 break
         finished = bool(terminated or truncated)

@@ -34,6 +34,7 @@ class RunSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ablation: str | None = None
     perceiver: str | None = None
     env_options: dict[str, Any] = msgspec.field(default_factory=dict)
+    perceiver_options: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 class Progress(NamedTuple):
@@ -71,7 +72,9 @@ class RunResult(msgspec.Struct, frozen=True):
 def run(
     settings: RunSettings, memory: Memory, on_episode: Callable[[Progress], None] | None = None
 ) -> RunResult:
-    world = make_world(settings.env_id, settings.perceiver, **settings.env_options)
+    world = make_world(
+        settings.env_id, settings.perceiver, settings.perceiver_options, **settings.env_options
+    )
     agent_rng, ablation_rng, training_rng, evaluation_rng = np.random.default_rng(settings.seed).spawn(4)
     with contextlib.closing(world.env):
         memory.stats()  # a wrong address or key should fail now, not be waited out as an outage

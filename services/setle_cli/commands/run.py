@@ -1,6 +1,7 @@
+import json
 import secrets
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +20,10 @@ def command(
     namespace: Namespace = "default",
     eval_episodes: Annotated[int, typer.Option(min=0, help="Played on unseen seeds, and not stored.")] = 100,
     until_solved: Annotated[bool, typer.Option("--until-solved", help="Stop training once solved.")] = False,
-    perceiver: Annotated[str | None, typer.Option(metavar="NAME", help="An image perceiver.")] = None,
+    perceiver: Annotated[str | None, typer.Option(metavar="NAME", help="tiles, components or sam.")] = None,
+    perceiver_option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as once_per_episode=true. Repeatable.")
+    ] = None,
     ablation: Annotated[
         str | None,
         typer.Option(
@@ -48,6 +52,7 @@ def command(
         until_solved,
         ablation,
         perceiver,
+        perceiver_options=dict(map(_option, perceiver_option or ())),
     )
     with setle.connect(memory, namespace) as opened, run_progress(agent, steps) as show:
         result = run(settings, opened, show)
@@ -55,3 +60,13 @@ def command(
     report({"env_id": env_id, "agent": agent, "seed": settings.seed, **figures}, as_json)
     if curve:
         write_curve(curve, result.curve)
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise typer.BadParameter(f"expected KEY=VALUE, got {text!r}", param_hint="--perceiver-option")
+    try:
+        return name, json.loads(value)
+    except json.JSONDecodeError:
+        return name, value

@@ -16,6 +16,8 @@ def command(
     episode_queue: Annotated[
         int, typer.Option(min=1, help="The same, for requests with whole episodes.")
     ] = 64,
+    sam: Annotated[str | None, typer.Option(metavar="MODEL", help="Also host SAM, by name or path.")] = None,
+    crops: Annotated[str | None, typer.Option(metavar="MODEL", help="Also host an image model.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the encoder as a process of its own. Its key comes from SETLE_WORKER_KEY."""
@@ -24,4 +26,4 @@ def command(
     def announce(url: str, chosen: str) -> None:
         report({"url": url, "device": chosen}, as_json)
 
-    serve(host, port, device, step_queue, episode_queue, announce)
+    serve(host, port, device, step_queue, episode_queue, announce, sam, crops)

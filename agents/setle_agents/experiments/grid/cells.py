@@ -80,7 +80,7 @@ def _seeded(stages: list[RunSettings], seed: int) -> tuple[RunSettings, ...]:
 
 
 def _file_digests(settings: RunSettings) -> Iterator[str]:
-    for value in settings.env_options.values():
+    for value in (*settings.env_options.values(), *settings.perceiver_options.values()):
         if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113  Path.is_file raises on long text
             with Path(value).open("rb") as file:
                 yield hashlib.file_digest(file, "sha256").hexdigest()
@@ -98,7 +98,7 @@ class _Rehearsal:
         if (identity := msgspec.json.encode(idle)) not in self._checked:
             options = f" with `env_options` {idle.env_options}" if idle.env_options else ""
             with _blaming(f"`{task.key}.env_id`{options}"):
-                world = make_world(idle.env_id, idle.perceiver, **idle.env_options)
+                world = make_world(idle.env_id, idle.perceiver, idle.perceiver_options, **idle.env_options)
                 with contextlib.closing(world.env):
                     state = world.perceiver.perceive(world.env.reset(seed=0)[0])
             with _blaming(f"`{agent.key}` on `{task.key}`"):

@@ -1,0 +1,1 @@
+"""Clips of CREATE's tools at work, and the embeddings learned from them."""

@@ -1,0 +1,1 @@
+"""What an interaction looks like, as a vector (SETLE 3.2.2)."""
