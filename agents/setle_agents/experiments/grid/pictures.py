@@ -90,6 +90,8 @@ def _panel(axes: Axes, cells: list[Cell], results: Mapping[str, TrialResult]) ->
         axes.axhline(goal.threshold, color="0.6", linewidth=0.8, linestyle=":", zorder=0)
     axes.set_title(_shortened(cells[0].task), fontsize=10)
     axes.set(xlabel="Environment steps", ylabel="Success rate" if by_success else "Return")
+    axes.update_datalim([(0, 0)])  # an axis that leaves out zero makes small differences look large
+    axes.autoscale_view()
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
