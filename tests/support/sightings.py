@@ -1,6 +1,6 @@
-"""Scores a segmenter against CREATE's own record of what it drew."""
+"""Scores a segmenter against each simulator's own record of what it drew."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -8,24 +8,30 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from setle_agents.create.coordinates import normalised_to_pixels, units_to_normalised
+from setle_agents.create.drawing.camera import Sighting
+from setle_agents.environments.catalogue import make_world
+from setle_encoder.perception.components.segmenter import ComponentSegmenter
 from setle_encoder.perception.frames import ground_of
-from setle_encoder.perception.segments import describe
+from setle_encoder.perception.segments import SAME_OBJECT, describe
+
+TILE = 8
 
 
 class Score(NamedTuple):
-    """One thing in one frame. `overlap` is intersection over union with its own segment; `error` is in pixels."""
+    """One thing in one frame. It is `found` if a segment of its own overlaps it by half their union or more."""
 
-    kind: str
-    occluded: bool
-    touching: bool
-    cut: bool
-    in_view: float
-    overlap: float
-    error: float
+    seen: Sighting
+    found: bool
+    pixels_off: float
     features: np.ndarray | None
 
+    @property
+    def in_full_view(self):
+        whole = self.seen.whole
+        return not (self.seen.occluded or whole[[0, -1]].any() or whole[:, [0, -1]].any())
 
-def random_frames(level, episodes, seed, **options) -> Iterator[tuple[int, np.ndarray, list]]:
+
+def random_frames(level, episodes, seed, **options):
     """The step number, image and sightings of every observation under random play."""
     env = gym.make(f"setle_agents:CreateLevel{level}-v0", **options)
     env.action_space.seed(seed)
@@ -39,34 +45,60 @@ def random_frames(level, episodes, seed, **options) -> Iterator[tuple[int, np.nd
             yield step, observation["image"], env.unwrapped.ground_truth()
 
 
-def score(segmenter, image, sightings) -> tuple[list[Score], int]:
-    """A score for each visible thing, matched one to one, and the number of segments."""
-    found = segmenter.segment(image, ground_of(image))
+def score(segments, image, sightings):
+    """A score for each visible thing, matched one to one."""
     sightings = [item for item in sightings if item.visible.any()]
     truth = np.array([item.visible.ravel() for item in sightings], np.float32)
-    masks = found.masks(image.shape).reshape(-1, truth.shape[1]).astype(np.float32)
+    masks = segments.masks(image.shape).reshape(-1, truth.shape[1]).astype(np.float32)
     shared = truth @ masks.T
     overlaps = shared / (truth.sum(axis=1)[:, None] + masks.sum(axis=1) - shared)
     matches = dict(zip(*linear_sum_assignment(overlaps, maximize=True), strict=True))
-    features, _ = describe(found.measures, *image.shape[:2])
-    inked = truth.any(axis=0).reshape(image.shape[:2])
+    features, _ = describe(segments.measures, *image.shape[:2])
     scores = []
     for index, item in enumerate(sightings):
-        match = matches.get(index)
+        if (match := matches.get(index)) is None or overlaps[index, match] < 0.5:
+            scores.append(Score(item, False, np.inf, None))
+            continue
         centre = normalised_to_pixels(units_to_normalised(tuple(item.thing.position)))
-        whole = item.whole
-        around = np.pad(whole, 1)
-        around = around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
-        scores.append(
-            Score(
-                item.thing.kind,
-                item.occluded,
-                bool((around & inked & ~whole).any()),
-                bool(whole[[0, -1]].any() or whole[:, [0, -1]].any()),
-                float(item.visible.sum() / whole.sum()),
-                0.0 if match is None else float(overlaps[index, match]),
-                np.inf if match is None else float(np.hypot(*(found.measures[match, :2] - centre))),
-                None if match is None else features[match],
-            )
-        )
-    return scores, len(masks)
+        scores.append(Score(item, True, np.hypot(*(segments.measures[match, :2] - centre)), features[match]))
+    return scores
+
+
+def score_components(frames):
+    """The scores of all that `random_frames` shows, and the number of segments."""
+    segmenter, scores, count = ComponentSegmenter(), [], 0
+    for step, image, sightings in frames:
+        if not step:
+            segmenter.reset()
+        segments = segmenter.segment(image, ground_of(image))
+        scores += score(segments, image, sightings)
+        count += len(segments.measures)
+    return scores, count
+
+
+def steadiness(scores):
+    """The share of full views in which a part has its usual node, sharing nodes by SETLE eq. 7-8."""
+    nodes, used = np.zeros((0, 16), np.float32), defaultdict(Counter)
+    for item in (item for item in scores if item.found):
+        unit = item.features / np.linalg.norm(item.features)
+        if not (nodes @ unit >= SAME_OBJECT).any():
+            nodes = np.vstack([nodes, unit])
+        if item.in_full_view:
+            used[item.seen.thing.part][(nodes @ unit).argmax()] += 1
+    return sum(max(counts.values()) for counts in used.values()) / sum(map(Counter.total, used.values()))
+
+
+def score_minigrid(env_id, seeds):
+    """Over first frames: the things other than walls, how many have a segment on their tile, and all segments."""
+    env, things, found, count = make_world(env_id, "components").env, 0, 0, 0
+    for seed in seeds:
+        image, state = env.reset(seed=seed)[0]["image"].copy(), env.unwrapped
+        cells = enumerate(state.grid.grid)
+        tiles = {divmod(index, state.width) for index, cell in cells if cell and cell.type != "wall"}
+        tiles.add(tuple(state.agent_pos)[::-1])
+        segments, held = ComponentSegmenter().segment(image, ground_of(image)), set()
+        for index in range(len(segments.measures)):
+            shares = Counter(map(tuple, (segments.pixels(index) // TILE).tolist()))
+            held |= {tile for tile, pixels in shares.items() if pixels >= 0.8 * shares.total()}
+        things, found, count = things + len(tiles), found + len(tiles & held), count + len(segments.measures)
+    return things, found, count

@@ -17,6 +17,7 @@ _FREE_OUTLINE = 0.7
 _SEAM_REACH = 0.55
 _INLAID_OUTLINE = 0.38
 _BROAD = 7
+_DWARFING = 2.5
 
 _AREA, _OUTLINE, _FREE, _SOLID = range(4)
 
@@ -60,9 +61,11 @@ def _belong(part: Ints, whole: Ints, shared: int, seam: Ints, box: Ints, whole_b
     """Whether a patch belongs with a neighbour of at least its size."""
     if whole[_SOLID] and 2 * part[_FREE] > part[_OUTLINE]:
         return False  # a ball on a perch
+    if _side_by_side(box, whole_box):
+        return False
     if shared >= _INLAID_OUTLINE * part[_OUTLINE]:
         return True
-    if whole[_SOLID] or part[_SOLID] or _side_by_side(box, whole_box):
+    if whole[_SOLID] or part[_SOLID]:
         return False
     if part[_AREA] <= _SPECK_AREA:
         return bool(whole[_AREA] < _SOLID_AREA)
@@ -71,10 +74,10 @@ def _belong(part: Ints, whole: Ints, shared: int, seam: Ints, box: Ints, whole_b
 
 @compiled
 def _side_by_side(one: Ints, other: Ints) -> bool:
-    """Two broad shapes whose boxes do not overlap, such as the doors on neighbouring tiles."""
+    """Two broad shapes whose boxes barely overlap, like neighbouring doors, or of which one dwarfs the other."""
     narrowest = min(min(one[2] - one[0], one[3] - one[1]), min(other[2] - other[0], other[3] - other[1])) + 1
-    apart = one[2] < other[0] or other[2] < one[0] or one[3] < other[1] or other[3] < one[1]
-    return bool(apart and narrowest >= _BROAD)
+    apart = one[2] <= other[0] or other[2] <= one[0] or one[3] <= other[1] or other[3] <= one[1]
+    return bool(narrowest >= _BROAD and (apart or _diagonal(other) >= _DWARFING * _diagonal(one)))
 
 
 @compiled

@@ -14,13 +14,14 @@ NEIGHBOURS = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -
 _FAINTEST = 40
 _BLEND_TOLERANCE = 3
 _SCENERY_SHARE = 0.1
+_FLAT_SHARE = 0.7
 
 
 @compiled
 def find_patches(frame: Frame, ground: int) -> tuple[Ints, Ints, Ints, Ints]:
     """Labels; each patch's pixels, as in `Segments`; and each patch's purest colour.
 
-    A patch that covers a tenth of the frame is scenery, such as a maze's walls, and counts as ground.
+    A flat patch that covers a tenth of the frame is scenery, such as a maze's walls, and counts as ground.
     """
     rows, columns = frame.shape[0], frame.shape[1]
     labels, inked = _mark_ink(frame, ground)
@@ -34,13 +35,23 @@ def find_patches(frame: Frame, ground: int) -> tuple[Ints, Ints, Ints, Ints]:
             first = starts[count]
             points[first, 0], points[first, 1], labels[row + 1, column + 1] = row, column, count
             end, paints[count] = _flood(frame, ground, labels, points, first)
-            if end - first < _SCENERY_SHARE * rows * columns:
+            if end - first < _SCENERY_SHARE * rows * columns or not _is_flat(
+                frame, points[first:end], paints[count]
+            ):
                 count += 1
                 starts[count] = end
                 continue
             for point in range(first, end):
                 labels[points[point, 0] + 1, points[point, 1] + 1] = GROUND
     return labels, points[: starts[count]], starts[: count + 1], paints[:count]
+
+
+@compiled
+def _is_flat(frame: Frame, pixels: Ints, paint: int) -> bool:
+    pure = 0
+    for point in range(len(pixels)):
+        pure += colour_at(frame, pixels[point, 0], pixels[point, 1]) == paint
+    return pure >= _FLAT_SHARE * len(pixels)
 
 
 @compiled

@@ -34,7 +34,7 @@ _RENAMES = (
     (r"upscale_layer_norm", "output_upscaling.1"),
     (r"upscale_conv2", "output_upscaling.3"),
     (r"layer_norm", "norm"),
-    (r"point_embed\.", "point_embeddings."),
+    (r"\.point_embed\.", ".point_embeddings."),
     (r".*\.positional_embedding$", "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix"),
     (r"(head|mlps\.\d)\.layers\.0", r"\1.layers.1"),
     (r"(head|mlps\.\d)\.proj_in", r"\1.layers.0"),
