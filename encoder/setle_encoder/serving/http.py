@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from setle import limits, wire
@@ -30,7 +30,7 @@ async def read_body(request: Request) -> bytes:
     while max(size, promised) <= limits.MAX_BODY_BYTES:
         message = await request.receive()
         if message["type"] == "http.disconnect":
-            raise ClientDisconnect
+            raise InvalidInput("The body ended early")
         chunks.append(message.get("body", b""))
         if not message.get("more_body"):
             return b"".join(chunks)
@@ -62,10 +62,6 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(SetleError)
     async def typed(request: Request, error: SetleError) -> Response:
         return failure(request, error)
-
-    @app.exception_handler(ClientDisconnect)
-    async def cut_off(request: Request, error: ClientDisconnect) -> Response:
-        return failure(request, InvalidInput("The body ended early"))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from setle_encoder.serving.http import answer, answer_errors
 from setle_memory.api import openapi, routes
+from setle_memory.api.lane import RecallLane
 from setle_memory.core.engine import Engine
 
 _DESCRIPTION = """Long-term graph memory for reinforcement-learning agents.
@@ -50,4 +51,5 @@ def create_app(engine: Engine) -> FastAPI:
     app.state.engine = engine
     app.openapi = functools.cache(functools.partial(openapi.document, app))  # type: ignore[method-assign]
     answer_errors(app)
+    app.add_middleware(RecallLane)
     return app
