@@ -14,10 +14,10 @@ from setle_encoder.perception.compiled import Frame, Ints
 from setle_encoder.perception.frames import channels
 from setle_encoder.perception.segments import Segments
 
-# Image models hardly tell a red key from a green one, so the descriptor follows the embedding and has a vote.
-# Two objects whose descriptors have a cosine under 0.97 are never one node, whatever the model says.
-_EMBEDDING_SHARE = 0.5
-SAME_CROP = 1 - (1 - _EMBEDDING_SHARE) * 0.03
+# To an image model, two keys of different colours can be more alike than two views of one ball. So the descriptor
+# has most of the say: two objects whose descriptors have a cosine under 0.96 are never one node.
+_EMBEDDING_SHARE = 0.25
+SAME_CROP = 0.97
 
 _MARGIN = 0.2
 _REMEMBERED = 4 * limits.MAX_OBJECTS

@@ -17,7 +17,8 @@ Mask = NDArray[np.bool_]
 
 _PROMPTS_A_SIDE = 32
 _PROMPTS_A_BATCH = 16  # each is decoded at 1024 x 1024
-_LEAST_QUALITY = 0.7
+# Below the package's 0.88 and 0.95, which drop most lines one pixel wide.
+_LEAST_QUALITY = 0.8
 _LEAST_STABILITY = 0.7
 _LARGEST_SHARE = 0.5
 _SMALLEST_OBJECT = 3
