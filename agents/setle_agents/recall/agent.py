@@ -29,7 +29,7 @@ class RecallAgent:
         self._task = world.task
         self._memory = memory
         self._evidence = EvidencePolicy(actions, rng)
-        self._navigator = Navigator(actions, world.perceiver.spec, memory, rng)
+        self._navigator = Navigator(actions, world, memory, rng)
         self._options: RecallOptions = {}
 
     def begin(self, observation: Any, *, learning: bool) -> None:

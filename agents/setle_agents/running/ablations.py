@@ -6,12 +6,12 @@ from typing import Any, Unpack, cast
 import numpy as np
 from msgspec.structs import replace
 
-from setle import Affordances, Memory, Recall, checks
+from setle import Affordances, EpisodePage, Memory, Recall, checks
 from setle.memory import WindowLike
-from setle.queries import RecallOptions
+from setle.queries import PageOptions, RecallOptions
 
 ABLATIONS = {
-    "emptied": "every recall answers as an empty memory would",
+    "emptied": "recalls and lists of episodes answer as an empty memory would",
     "shuffled": "every recall answers for an earlier moment, and affordances name the wrong objects",
     "no-evidence": "matches and nodes stay; evidence and affordances are removed",
     "no-affordances": "only the affordances are removed",
@@ -28,6 +28,9 @@ class _Ablated:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._memory, name)
+
+    def episodes(self, **options: Unpack[PageOptions]) -> EpisodePage:
+        return EpisodePage([], None) if self._ablation == "emptied" else self._memory.episodes(**options)
 
     def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
         true = self._memory.recall(window, **options)

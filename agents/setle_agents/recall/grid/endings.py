@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 
 from setle_agents.recall.grid.survey import Fact
@@ -21,14 +21,17 @@ class Ending:
 
     successes: float = 0.0
     failures: float = 0.0
-    continued: float = 0.0
     examples: dict[str, bool] = field(default_factory=dict)
     _splits: list[tuple[Fact, float, float, float]] | None = None
 
+    def count(self, success: bool, weight: float, episode_ids: Iterable[str]) -> None:
+        self.successes += weight * success
+        self.failures += weight * (not success)
+        self.examples.update(dict.fromkeys(episode_ids, success))
+
     @property
-    def share(self) -> float:
-        """How often such a step ends the episode."""
-        return (self.successes + self.failures) / (self.successes + self.failures + self.continued)
+    def weight(self) -> float:
+        return self.successes + self.failures
 
     @property
     def has_succeeded(self) -> bool:
@@ -63,7 +66,10 @@ class Ending:
             )
         best = max(evidence for _, evidence, _, _ in splits)
         total = sum(math.exp(evidence - best) for _, evidence, _, _ in splits)
-        return [(fact, math.exp(evidence - best) / total, *rates) for fact, evidence, *rates in splits]
+        return [
+            (fact, math.exp(evidence - best) / total, present, absent)
+            for fact, evidence, present, absent in splits
+        ]
 
 
 def _rate(wins: float, losses: float) -> float:

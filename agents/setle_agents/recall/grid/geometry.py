@@ -1,5 +1,6 @@
 """Cells, poses and rigid motions on a grid."""
 
+import functools
 from typing import NamedTuple
 
 Cell = tuple[int, int]
@@ -23,6 +24,10 @@ class Pose(NamedTuple):
     def after(self, motion: "Pose") -> "Pose":
         return Pose(*self.cell((motion.x, motion.y)), (self.heading + motion.heading) % 4)
 
+
+# The planner asks the same few thousand questions over and over.
+cell_from = functools.lru_cache(maxsize=1 << 16)(Pose.cell)
+pose_after = functools.lru_cache(maxsize=1 << 16)(Pose.after)
 
 STILL = Pose()
 MOTIONS = (

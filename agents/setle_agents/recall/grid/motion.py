@@ -1,6 +1,6 @@
 """How each action moves the agent, learned by lining up the views before and after it."""
 
-from setle_agents.recall.grid.geometry import MOTIONS, Pose
+from setle_agents.recall.grid.geometry import MOTIONS, STILL, Pose
 from setle_agents.recall.grid.view import View
 
 _ENOUGH_SAMPLES = 24
@@ -16,16 +16,26 @@ class MotionModel:
         self._samples: dict[int, int] = {}
         self._errors: dict[tuple[int, Pose], tuple[int, int]] = {}
 
+    def copy(self) -> "MotionModel":
+        twin = MotionModel()
+        vars(twin).update({name: table.copy() for name, table in vars(self).items()})
+        return twin
+
     def observe(self, before: View, action: int, after: View) -> bool:
         """True if the action's motion is now believed to be another than before."""
         if before == after or self._samples.get(action, 0) >= _ENOUGH_SAMPLES:
             return False
         self._samples[action] = self._samples.get(action, 0) + 1
+        changed, in_view = after.disagreement(STILL, before.cells)
         for motion in MOTIONS:
             wrong, shared = after.disagreement(motion, before.cells)
             if not any(motion):  # an action that does not move may well change what it works on
                 wrong -= before.cells[before.reach] != after.cells[after.reach]
                 wrong += before.context == after.context
+            elif (
+                not motion.heading and changed + 1 < wrong
+            ):  # a blocked move, in a scene that moves by itself
+                wrong, shared = changed + 1, in_view
             total_wrong, total_shared = self._errors.get((action, motion), (0, 0))
             self._errors[action, motion] = total_wrong + wrong, total_shared + shared
         believed = self.motions.get(action)

@@ -5,14 +5,17 @@ and context, and where that finds too little, by what has been altered on the ma
 """
 
 import enum
+import functools
 from collections import deque
 from collections.abc import Hashable
 from typing import NamedTuple
 
+import msgspec
+
 from setle_agents.recall.grid.endings import Ending, FactsOf
-from setle_agents.recall.grid.geometry import Cell, Pose
-from setle_agents.recall.grid.rules import Rule, Rules
-from setle_agents.recall.grid.survey import Survey, sighting
+from setle_agents.recall.grid.geometry import Cell, Pose, cell_from, pose_after
+from setle_agents.recall.grid.rules import Rules
+from setle_agents.recall.grid.survey import Move, Survey, sighting
 
 _SURE = 0.8
 _PROMISING = 0.25
@@ -31,22 +34,21 @@ class Aim(enum.IntEnum):
     RETRY = 4
 
 
-class Move(NamedTuple):
-    """An action, and the pose and held kind that it is to be taken with."""
-
-    pose: Pose
-    held: int
-    action: int
-
-
 class Plan(NamedTuple):
+    """For a gamble or a retry, `price` is the chance of failing."""
+
     aim: Aim
+    price: float
     moves: deque[Move]
 
 
-class _State(NamedTuple):
+class _State(msgspec.Struct, gc=False):
+    """`ahead` is the cell in reach and `kind` what is on it, if that is known."""
+
     pose: Pose
     held: int
+    ahead: Cell
+    kind: int | None
     altered: dict[Cell, int]
     cost: int
     came_from: "tuple[_State, int] | None"
@@ -59,20 +61,28 @@ class _Target(NamedTuple):
     action: int | None
 
 
-def plan(survey: Survey, rules: Rules, facts_of: FactsOf) -> Plan | None:
-    target = _Search(survey, rules, facts_of, wide=False).run()
-    if target is None or target.aim > Aim.DISCOVERY:
-        wider = _Search(survey, rules, facts_of, wide=True).run()
-        target = min(filter(None, (target, wider)), key=lambda found: found[:2], default=None)
-    if target is None:
-        return None
-    moves: deque[Move] = deque()
-    link = target.state.came_from if target.action is None else (target.state, target.action)
-    while link is not None:
-        state, action = link
-        moves.appendleft(Move(state.pose, state.held, action))
-        link = state.came_from
-    return Plan(target.aim, moves)
+class Planner:
+    """The wide search is slow, so once it has added nothing it waits until `worth_widening` is set again."""
+
+    def __init__(self, survey: Survey, rules: Rules, facts_of: FactsOf) -> None:
+        self.worth_widening = True
+        self._search = functools.partial(_Search, survey, rules, facts_of)
+
+    def plan(self) -> Plan | None:
+        target = self._search(wide=False).run()
+        if target is None or (target.aim > Aim.DISCOVERY and self.worth_widening):
+            wider = self._search(wide=True).run()
+            self.worth_widening = wider is not None and (target is None or wider.aim < target.aim)
+            target = wider if self.worth_widening else target
+        if target is None:
+            return None
+        moves: deque[Move] = deque()
+        link = target.state.came_from if target.action is None else (target.state, target.action)
+        while link is not None:
+            state, action = link
+            moves.appendleft((state.pose, state.kind, state.held, action))
+            link = state.came_from
+        return Plan(target.aim, target.price, moves)
 
 
 class _Search:
@@ -81,60 +91,64 @@ class _Search:
         self._rules = rules
         self._facts_of = facts_of
         self._wide = wide
-        self._reach = survey.view.reach
         self._best: dict[Aim, _Target] = {}
+        self._seen: set[Hashable] = set()
 
     def run(self) -> _Target | None:
-        waiting = deque([_State(self._survey.pose, self._survey.view.held, {}, 0, None)])
-        seen: set[Hashable] = set()
-        while waiting and Aim.SUCCESS not in self._best and len(seen) < _MOST_STATES:
+        survey, best = self._survey, self._best
+        may_succeed = any(map(self._rules.may_succeed_at, set(survey.cells.values())))
+        start = _State(
+            survey.pose,
+            survey.view.held,
+            survey.pose.cell(survey.view.reach),
+            survey.view.context[0],
+            {},
+            0,
+            None,
+        )
+        waiting = deque([start])
+        while waiting and Aim.SUCCESS not in best and len(self._seen) < _MOST_STATES:
             state = waiting.popleft()
-            cell = state.pose.cell(self._reach)
-            kind = self._kind(state.altered, cell)
-            novelty = (state.pose, state.held, kind, self._alterations(state) if self._wide else None)
-            if novelty not in seen:
-                seen.add(novelty)
-                waiting += self._expand(state, cell, kind)
+            if not may_succeed and Aim.DISCOVERY in best and best[Aim.DISCOVERY].price <= state.cost + 1:
+                break
+            self._appraise(state)
+            self._expand(state, waiting)
         return self._choose()
 
-    def _kind(self, altered: dict[Cell, int], cell: Cell) -> int | None:
-        return altered[cell] if cell in altered else self._survey.cells.get(cell)
+    def _appraise(self, state: _State) -> None:
+        """Offer what could be found out here. The price is the steps spent for each discovery expected."""
+        if state.kind is None:
+            self._offer(Aim.DISCOVERY, (state.cost + 1) / _UNSEEN_CELL, state, None)
+        elif untried := self._rules.at(state.kind, state.held).untried:
+            promise, action = untried[0]
+            aim = Aim.DISCOVERY if promise >= _PROMISING else Aim.LONG_SHOT
+            self._offer(aim, (state.cost + 1) / min(promise, 1.0), state, action)
+        if Aim.DISCOVERY not in self._best and state.pose[:2] not in self._survey.visited:
+            self._offer(Aim.LONG_SHOT, (state.cost + 1) / _UNVISITED_CELL, state, None)
 
-    def _alterations(self, state: _State) -> Hashable:
+    def _expand(self, state: _State, waiting: deque[_State]) -> None:
+        survey, seen = self._survey, self._seen
+        for action, motion, result, trials in self._rules.at(state.kind, state.held).rules:
+            move = state.pose, state.kind, state.held, action
+            if survey.futile and move in survey.futile:
+                continue
+            if result is None:
+                pose, held, altered = pose_after(state.pose, motion), state.held, state.altered
+                ahead = cell_from(pose, survey.view.reach)
+                kind = altered[ahead] if ahead in altered else survey.cells.get(ahead)
+            else:
+                pose, ahead, (kind, held) = state.pose, state.ahead, result
+                altered = {**state.altered, ahead: kind}
+            if trials and (ending := trials.ending(kind)) and move not in survey.taken:
+                self._offer_ending(ending, state, action)
+            elif (novelty := (pose, held, kind, self._wide and self._lasting(altered, held))) not in seen:
+                seen.add(novelty)
+                waiting.append(_State(pose, held, ahead, kind, altered, state.cost + 1, (state, action)))
+
+    def _lasting(self, altered: dict[Cell, int], held: int) -> Hashable:
         """Leaves out where things were put down, which would multiply the states by the free cells."""
         cells, free = self._survey.cells, self._rules.can_enter
-        return frozenset(
-            (cell, kind) for cell, kind in state.altered.items() if not free(cells[cell], state.held)
-        )
-
-    def _expand(self, state: _State, cell: Cell, kind: int | None) -> list[_State]:
-        futile = self._survey.futile
-        rules, untried = self._rules.at(kind, state.held)
-        if kind is None:
-            self._offer(Aim.DISCOVERY, (state.cost + 1) / _UNSEEN_CELL, state, None)
-        if state.pose[:2] not in self._survey.visited:
-            self._offer(Aim.LONG_SHOT, (state.cost + 1) / _UNVISITED_CELL, state, None)
-        for promise, action in untried[:1]:
-            aim = Aim.DISCOVERY if promise >= _PROMISING else Aim.LONG_SHOT
-            self._offer(aim, (state.cost + 1) / promise, state, action)
-        following = []
-        for rule in rules:
-            if futile and (state.pose, state.held, rule.action) in futile:
-                continue
-            after = self._apply(state, rule, cell)
-            if rule.trials_with_endings and (state.pose, state.held, rule.action) not in self._survey.taken:
-                arrival = self._kind(after.altered, after.pose.cell(self._reach))
-                if ending := rule.trials_with_endings.ending(arrival):
-                    self._offer_ending(ending, state, rule.action)
-                    continue
-            following.append(after)
-        return following
-
-    def _apply(self, state: _State, rule: Rule, cell: Cell) -> _State:
-        cost, link = state.cost + 1, (state, rule.action)
-        if rule.result is None:
-            return _State(state.pose.after(rule.motion), state.held, state.altered, cost, link)
-        return _State(state.pose, rule.result[1], {**state.altered, cell: rule.result[0]}, cost, link)
+        return frozenset((cell, kind) for cell, kind in altered.items() if not free(cells[cell], held))
 
     def _offer_ending(self, ending: Ending, state: _State, action: int) -> None:
         facts = self._survey.facts.union(map(sighting, state.altered.values()))

@@ -1,11 +1,12 @@
 """What each action is expected to do in each context, from the memory's affordances."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from setle import Affordances
+from setle.answers import Ending as Outcome
 from setle_agents.recall.grid.endings import Ending
 from setle_agents.recall.grid.geometry import STILL, Pose
 from setle_agents.recall.grid.view import Context, Kinds
@@ -13,7 +14,7 @@ from setle_agents.recall.grid.view import Context, Kinds
 _LOOK_ALIKE = 0.85
 # A move through bare space changes nothing in view, so a move that works need not always show.
 _MOVES_SHOW = 0.2
-_RARE_ENDING = 0.15
+_RARE = 0.15
 _PRIOR_WEIGHT = 0.3
 # How much use an effect is, where 1 is for one that reward has followed.
 _ENDS_WELL = 4.0
@@ -28,12 +29,18 @@ class _Trials:
     changed: float = 0.0
     paid: bool = False
     results: defaultdict[Context, float] = field(default_factory=lambda: defaultdict(float))
-    overall: Ending = field(default_factory=Ending)
-    by_arrival: defaultdict[int, Ending] = field(default_factory=lambda: defaultdict(Ending))
+    continued: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    ended: dict[int | None, Ending] = field(default_factory=dict)
 
-    @property
-    def ends(self) -> bool:
-        return bool(self.overall.successes or self.overall.failures)
+    def judge(
+        self, arrival: int, outcome: Outcome | None, weight: float, episode_ids: Iterable[str] = ()
+    ) -> None:
+        """`ended` is kept by the kind in reach after the step, and under None for all of them."""
+        if outcome is None:
+            self.continued[arrival] += weight
+        elif weight:
+            for key in (arrival, None):
+                self.ended.setdefault(key, Ending()).count(outcome == "success", weight, episode_ids)
 
     @property
     def result(self) -> Context | None:
@@ -41,10 +48,12 @@ class _Trials:
 
     def ending(self, arrival: int | None) -> Ending | None:
         """How the episode would end, if at all. Where that varies, the kind then in reach tells cases apart."""
-        if self.overall.share > 1 - _RARE_ENDING:
-            return self.overall
-        ending = None if arrival is None else self.by_arrival.get(arrival)
-        return ending if ending and ending.share > _RARE_ENDING else None
+        overall = self.ended.get(None)
+        if overall and sum(self.continued.values()) < _RARE * overall.weight:
+            return overall
+        if arrival is None or (ending := self.ended.get(arrival)) is None:
+            return None
+        return ending if ending.weight > _RARE * self.continued[arrival] else None
 
 
 class Rule(NamedTuple):
@@ -70,6 +79,7 @@ class Rules:
         self._motions = motions
         self._trials: dict[int, dict[Context, _Trials]] = {action: {} for action in actions}
         self._options: dict[tuple[int | None, int], Options] = {}
+        self._rewarding: set[int] = set()
         self.knows_success = False
 
     def remember(self, affordances: Affordances) -> None:
@@ -80,20 +90,17 @@ class Rules:
             context, result = ((kind[reach], kind[held]) for reach, held in (item.context, item.next_context))
             trials = self._count(context, item.action, result, item.changed, item.count)
             trials.paid |= item.mean_return > 0
-            for ending in (trials.overall, trials.by_arrival[result[0]]) if item.judged else ():
-                ending.successes += item.judged * (item.ending == "success")
-                ending.failures += item.judged * (item.ending == "failure")
-                ending.continued += item.judged * (item.ending is None)
-                ending.examples.update(dict.fromkeys(item.episode_ids, item.ending == "success"))
-            self.knows_success |= item.ending == "success" and item.judged >= 1
+            trials.judge(result[0], item.ending, item.judged, item.episode_ids)
+            if item.ending == "success":
+                self._rewarding.add(context[0])
+                self.knows_success |= item.judged >= 1
         self.rethink()
 
     def observe(self, context: Context, action: int, result: Context, changed: bool) -> bool:
         """Count a step of the episode in progress. True if that alters any expectation."""
         before = self._gist(context, action)
         trials = self._count(context, action, result, changed, 1.0)
-        trials.overall.continued += 1
-        trials.by_arrival[result[0]].continued += 1
+        trials.judge(result[0], None, 1.0)
         if altered := self._gist(context, action) != before:
             self.rethink()
         return altered
@@ -109,11 +116,12 @@ class Rules:
         trials.results[result] += weight
         return trials
 
-    def _gist(self, context: Context, action: int) -> tuple[object, ...] | None:
+    def _gist(self, context: Context, action: int) -> tuple[Rule | None] | None:
+        """None before the first trial, and for turns, of which nothing more is to be learned."""
         if self._turns(action):
             return None
         trials = self._trials[action].get(context)
-        return None if trials is None else (self._rule(action, context, trials), trials.ends)
+        return None if trials is None else (self._rule(action, context, trials),)
 
     def _turns(self, action: int) -> bool:
         return bool(self._motions.get(action, STILL).heading)
@@ -126,6 +134,9 @@ class Rules:
                 self._consider(action, reach, held, options)
             options.untried.sort(reverse=True)
         return options
+
+    def may_succeed_at(self, kind: int) -> bool:
+        return any(self._kinds.likeness(kind, other) >= _LOOK_ALIKE for other in self._rewarding)
 
     def can_enter(self, kind: int, held: int) -> bool:
         return any(rule.motion.x or rule.motion.y for rule in self.at(kind, held).rules)
@@ -153,8 +164,8 @@ class Rules:
             result = None if trials.result == context else trials.result
         elif not motion.heading and trials.changed < _MOVES_SHOW * trials.count:
             motion = STILL
-        if any(motion) or result or trials.ends:
-            return Rule(action, motion, result, trials if trials.ends else None)
+        if any(motion) or result or trials.ended:
+            return Rule(action, motion, result, trials if trials.ended else None)
         return None
 
     def _move_by_analogy(self, action: int, reach: int) -> Rule | None:
@@ -171,7 +182,7 @@ class Rules:
     def _effect_by_analogy(self, action: int, reach: int, held: int) -> Rule | None:
         """An effect that has never depended on what was held is taken not to."""
         effects = {
-            result[0] if (result := trials.result) and result[1] == other[1] and not trials.ends else reach
+            result[0] if (result := trials.result) and result[1] == other[1] and not trials.ended else reach
             for other, trials in self._trials[action].items()
             if other[0] == reach
         }
@@ -192,8 +203,8 @@ class Rules:
         return (useful + _PRIOR_WEIGHT * prior) / (total + _PRIOR_WEIGHT)
 
     def _use(self, action: int, context: Context, trials: _Trials) -> float:
-        if trials.ends and trials.overall.share > 0.5:
-            return _ENDS_WELL * trials.overall.has_succeeded
+        if ending := trials.ending(None):
+            return _ENDS_WELL * ending.has_succeeded
         if self._rule(action, context, trials) is None:
             return 0.0
         return 1.0 if trials.paid else _NEVER_PAID

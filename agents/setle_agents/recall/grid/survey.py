@@ -8,6 +8,8 @@ from setle_agents.recall.grid.geometry import STILL, Cell, Pose
 from setle_agents.recall.grid.view import View
 
 Fact = Hashable
+Move = tuple[Pose, int | None, int, int]
+"""A pose, the kind in reach if it is known, the kind held, and the action taken there."""
 
 _LOST = 0.4
 
@@ -29,7 +31,7 @@ class Survey:
     """Cells are placed relative to where the map was begun.
 
     `facts` is the episode's history as far as it can bear on an ending: which kinds have been seen, and
-    which in two places at once. `taken` holds each (pose, held kind, action) that did not end the episode,
+    which in two places at once. `taken` holds each move that did not end the episode,
     and `futile` those that did nothing although they were expected to.
     """
 
@@ -43,8 +45,8 @@ class Survey:
         self.pose = STILL
         self.cells: dict[Cell, int] = {}
         self.visited = {self.pose[:2]}
-        self.taken: set[tuple[Pose, int, int]] = set()
-        self.futile: set[tuple[Pose, int, int]] = set()
+        self.taken: set[Move] = set()
+        self.futile: set[Move] = set()
         self.view = view
         self._draw(view)
 
