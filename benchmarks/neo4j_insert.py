@@ -1,7 +1,7 @@
 """Steps stored a second in Neo4j, encoding and the commit included, at one size and at ten times that."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -37,27 +37,30 @@ def rates(name: str, memory: Memory, episodes: list[Episode]) -> list[str]:
     return [name, f"{length:.0f}", f"{objects:.0f}", f"{stored:,}", *(f"{rate:,.0f}" for rate in figures)]
 
 
+def rows(uri: str) -> Iterator[list[str]]:
+    rng = np.random.default_rng(0)
+    # Short episodes get the JVM to compile the write path, while they add little to the stored size.
+    with setle.connect(uri, "warm-up") as memory:
+        fill(memory, standard_episodes(rng, 1000, steps=1), 1)
+    with setle.connect(uri) as memory:
+        for size in (SMALL_STEPS, 10 * SMALL_STEPS):
+            while memory.stats().steps < size:
+                fill(memory, standard_episodes(rng, 50))
+            yield rates("standard", memory, list(standard_episodes(rng, 3 * TIMED_EPISODES)))
+        yield rates("standard", memory, list(standard_episodes(rng, 48, steps=100)))
+    for name, env_id, agent in (
+        ("MiniGrid", "MiniGrid-DoorKey-8x8-v0", "recall"),
+        ("CREATE", "CreateLevelPush-v0", "random"),
+    ):
+        episodes, _ = played(env_id, agent, 1000)
+        with setle.connect(uri, name) as memory:
+            yield rates(name, memory, episodes)
+
+
 def main() -> None:
-    rng, rows = np.random.default_rng(0), []
-    with fresh_neo4j() as uri:
-        # Short episodes get the JVM to compile the write path, while they add little to the stored size.
-        with setle.connect(uri, "warm-up") as memory:
-            fill(memory, standard_episodes(rng, 1500, steps=1), 1)
-        with setle.connect(uri) as memory:
-            for size in (SMALL_STEPS, 10 * SMALL_STEPS):
-                while memory.stats().steps < size:
-                    fill(memory, standard_episodes(rng, 50))
-                rows.append(rates("standard", memory, list(standard_episodes(rng, 3 * TIMED_EPISODES))))
-            rows.append(rates("standard", memory, list(standard_episodes(rng, 60, steps=100))))
-        for name, env_id, agent in (
-            ("MiniGrid", "MiniGrid-DoorKey-8x8-v0", "recall"),
-            ("CREATE", "CreateLevelPush-v0", "random"),
-        ):
-            episodes, _ = played(env_id, agent, 1000)
-            with setle.connect(uri, name) as memory:
-                rows.append(rates(name, memory, episodes))
     header = ("Episodes", "Steps each", "Objects a state", "Steps stored before")
-    print_table((*header, "One a call", f"{WRITERS} writers", "50 a call"), rows)
+    with fresh_neo4j() as uri:
+        print_table((*header, "One a call", f"{WRITERS} writers", "50 a call"), rows(uri))
 
 
 if __name__ == "__main__":

@@ -26,8 +26,16 @@ _LOCK_SECONDS = 300.0  # the longest that a frozen writer can hold up the others
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
+class _Rows(list[Any]):
+    """The driver formats every parameter for its debug log, even with that off, and floats are slow to print."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} rows>"
+
+
 def run(transaction: Transaction, name: str, /, **parameters: Any) -> list[neo4j.Record]:
-    return list(transaction.run(setle_cypher.query(f"store/{name}"), parameters))
+    sent = {key: _Rows(value) if isinstance(value, list) else value for key, value in parameters.items()}
+    return list(transaction.run(setle_cypher.query(f"store/{name}"), sent))
 
 
 class Database:
