@@ -104,7 +104,7 @@ def test_the_object_path_reaches_an_affordance_only_through_objects_or_an_intera
 
 
 def test_training_reaches_every_weight_and_the_saved_file_serves():
-    module = SetEncoder(RICH)
+    module = SetEncoder(RICH, random_weights(RICH, 3))
     episodes = [random_episode(seed, rich=True) for seed in range(3)]
     optimiser = torch.optim.SGD(module.parameters(), 0.1)
     losses = []

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import torch
 from onnxscript import opset20 as op
+from onnxscript import rewriter
 from torch import Tensor, nn
 
 from setle.records import Objects, State, Step, Window
@@ -18,7 +19,7 @@ from setle_encoder.set_encoder.features import Features
 from setle_encoder.set_encoder.layout import Layout
 from setle_encoder.set_encoder.module import SetEncoder
 from setle_encoder.set_encoder.onnx_runner import GRAPH_FILE, INPUTS, OUTPUTS
-from setle_encoder.set_encoder.seeded import tensors
+from setle_encoder.set_encoder.seeded import SHARED_KINDS, tensors
 
 _FIXED_AXES = {"edges": 0} | dict.fromkeys(
     ["steps", "group_scales", "group_sums", "places", "priors", "path_weights"], 1
@@ -49,6 +50,15 @@ def _index_select(rows: Any, dim: int, index: Any) -> Any:
     return op.Gather(rows, index, axis=dim)
 
 
+def _spelled_out_normalize(op: Any, rows: Any, axes: Any, least: Any, shape: Any) -> Any:
+    return op.Div(rows, op.Expand(op.Clip(op.ReduceL2(rows, axes), least), shape))
+
+
+def _normalize(op: Any, rows: Any, **_: Any) -> Any:
+    """One operator for the exporter's seven."""
+    return op.LpNormalization(rows, axis=1, p=2)
+
+
 def _example() -> Window:
     """Has several of everything, because tracing takes a dimension of 0 or 1 for a constant."""
     ones = functools.partial(np.ones, dtype=np.float32)
@@ -59,9 +69,17 @@ def _example() -> Window:
 
 def export() -> onnx.ModelProto:
     window, free = _example(), torch.export.Dim.DYNAMIC
-    encoder = SetEncoder(Sizes().admit(window)).eval()
+    sizes = Sizes().admit(window)
+    table = tensors(sizes, dict.fromkeys(SHARED_KINDS, 11))
+    encoder = SetEncoder(
+        sizes, {name: np.ones(item.shape, np.float32) for name, item in table.items()}
+    ).eval()
     features, layout = encoder.graph([window] * 2)
-    weights, table = dict(encoder.state_dict()), tensors(encoder.sizes)
+    weights = dict(encoder.state_dict())
+
+    def free_axes(name: str) -> dict[int, Any]:
+        by_role = {"weight": [1], "keys": [0, 1], "entries": [0]}
+        return dict.fromkeys(by_role.get(name.rpartition(".")[2], []) if table[name].kind else [], free)
 
     def free_dimensions(arrays: Features[Tensor] | Layout[Tensor]) -> list[dict[int, Any]]:
         return [
@@ -77,7 +95,7 @@ def export() -> onnx.ModelProto:
         dynamic_shapes=(
             free_dimensions(features),
             free_dimensions(layout),
-            [{1: free} if table[name].kind and value.ndim == 2 else {} for name, value in weights.items()],
+            [free_axes(name) for name in weights],
         ),
         custom_translation_table={
             torch.ops.aten.index_add.default: _index_add,
@@ -88,7 +106,8 @@ def export() -> onnx.ModelProto:
         verbose=False,
     )
     assert program is not None
-    model: onnx.ModelProto = program.model_proto
+    rule = rewriter.pattern.RewriteRule(_spelled_out_normalize, _normalize)
+    model: onnx.ModelProto = rewriter.rewrite(program.model_proto, [rule])
     # What the exporter notes about each node holds paths of this machine, and outweighs the graph.
     graph = model.graph
     del graph.value_info[:]

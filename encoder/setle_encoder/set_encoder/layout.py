@@ -14,7 +14,7 @@ META_PATHS = ("SET-State-Object-Interaction-Affordance", "SET-State-Affordance-S
 
 # How much a state, an affordance and an interaction count in a read-out, before attention.
 _KIND_WEIGHTS = np.array([1.0, 0.2, 0.2])
-_HAS_PARTICIPANTS, _HAS_INTERACTION = 1, 2
+HAS_PARTICIPANTS, HAS_INTERACTION = 1, 2
 _MOST_CACHED_STEPS = 32
 
 
@@ -54,17 +54,24 @@ def whole_spans(windows: Sequence[Window]) -> list[Span]:
 
 def layout_of(windows: Sequence[Window], spans: Sequence[Span] | None = None) -> Layout[AnyArray]:
     """The layout of the spans, by default one for each window. It may be shared, so do not write to it."""
-    traits = [
-        bool(step.participants) * _HAS_PARTICIPANTS + (step.interaction is not None) * _HAS_INTERACTION
-        for window in windows
-        for step in window.steps
-    ]
+    traits = traits_of(windows)
     state_rows = len(traits) + len(windows)
-    build = _cached_build if state_rows <= _MOST_CACHED_STEPS else _build
-    return build(bytes(traits), state_rows, tuple(spans or whole_spans(windows)))
+    build = _cached_build if state_rows <= _MOST_CACHED_STEPS else build_layout
+    return build(traits, state_rows, tuple(spans or whole_spans(windows)))
 
 
-def _build(step_traits: bytes, state_rows: int, spans: tuple[Span, ...]) -> Layout[AnyArray]:
+def traits_of(windows: Sequence[Window]) -> bytes:
+    """A byte for each step, which says what nodes and edges it has."""
+    return bytes(
+        [
+            bool(step.participants) * HAS_PARTICIPANTS + (step.interaction is not None) * HAS_INTERACTION
+            for window in windows
+            for step in window.steps
+        ]
+    )
+
+
+def build_layout(step_traits: bytes, state_rows: int, spans: tuple[Span, ...] | AnyArray) -> Layout[AnyArray]:
     traits = np.frombuffer(step_traits, np.uint8)
     first_state, first_step, lengths = np.array(spans, np.int64).T
     newest = np.cumsum(lengths + 1) - 1
@@ -79,9 +86,9 @@ def _build(step_traits: bytes, state_rows: int, spans: tuple[Span, ...]) -> Layo
     after = np.flatnonzero(state_times)
     affordances = len(states) + np.arange(len(after))
     step_row = first_step[state_graphs[after]] + state_times[after] - 1
-    interacting = np.flatnonzero(traits[step_row] & _HAS_INTERACTION)
+    interacting = np.flatnonzero(traits[step_row] & HAS_INTERACTION)
     interactions = len(states) + len(after) + np.arange(len(interacting))
-    interaction_row = (np.cumsum(traits & _HAS_INTERACTION > 0) - 1)[step_row[interacting]]
+    interaction_row = (np.cumsum(traits & HAS_INTERACTION > 0) - 1)[step_row[interacting]]
     owners = np.concatenate([states, after, after[interacting]])
     kinds = np.arange(3).repeat([len(states), len(after), len(interacting)])
     graphs, ages = state_graphs[owners], state_ages[owners]
@@ -116,7 +123,7 @@ def _build(step_traits: bytes, state_rows: int, spans: tuple[Span, ...]) -> Layo
     )
 
 
-_cached_build = functools.lru_cache(maxsize=512)(_build)
+_cached_build = functools.lru_cache(maxsize=512)(build_layout)
 
 
 def _places(kinds: AnyArray, ages: AnyArray, times: AnyArray) -> AnyArray:

@@ -5,7 +5,7 @@ and is then a neighbour in every layer: the same result as a message from each, 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -54,10 +54,32 @@ def _normalised(vectors: Tensor) -> Tensor:
     return functional.layer_norm(vectors, (HIDDEN,), eps=1e-8)
 
 
-class Projections(nn.Module):
-    """A projection for each type of node. A shared node's vector enters only by `object` or `interaction`."""
+class NodeTable(nn.Module):
+    """A learned entry for each shared node that training met often (3.3.2), added to the node's projection.
 
-    def __init__(self, sizes: Sizes) -> None:
+    A vector finds its entry by cosine, as it finds its node (eq. 7), so serving needs no node ids. The entry
+    fades in between cosines of `1 - 2 / sharpness**2` and `1 - 1 / sharpness**2`. Other vectors get none.
+    """
+
+    keys: Tensor
+    sharpness: Tensor
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        super().__init__()
+        self.register_buffer("keys", torch.empty(*shape))
+        self.register_buffer("sharpness", torch.empty(1))
+        self.entries = nn.Parameter(torch.empty(shape[0], HIDDEN))
+
+    def forward(self, vectors: Tensor, projected: Tensor) -> Tensor:
+        slope = self.sharpness * self.sharpness
+        nearness = functional.linear(functional.normalize(vectors), self.keys * slope, 2 - slope)
+        return torch.addmm(projected, functional.hardtanh(nearness, 0, 1), self.entries)
+
+
+class Projections(nn.Module):
+    """A projection for each type of node, and a table for each type that episodes share."""
+
+    def __init__(self, sizes: Sizes, weights: Weights) -> None:
         super().__init__()
         self.state = nn.Linear(width(sizes.state), HIDDEN)
         self.object = nn.Linear(width(sizes.object), HIDDEN)
@@ -66,23 +88,24 @@ class Projections(nn.Module):
         self.params = nn.Linear(width(sizes.params), HIDDEN)
         self.interaction = nn.Linear(width(sizes.interaction), HIDDEN)
         self.place = nn.Linear(PLACE_SIZE, HIDDEN, bias=False)
+        self.object_table = NodeTable(weights["project.object_table.keys"].shape)
+        self.interaction_table = NodeTable(weights["project.interaction_table.keys"].shape)
 
-    def objects(self, features: Features[Tensor]) -> Tensor:
+    def objects(self, objects: Tensor, positions: Tensor) -> Tensor:
         """What times where. Were they added, a set of objects would not show which is where."""
-        return _normalised(self.object(features.objects)) * torch.sin(self.position(features.positions))
+        what = _normalised(self.object_table(objects, self.object(objects)))
+        return what * torch.sin(self.position(positions))
 
     def rows(self, features: Features[Tensor]) -> Tensor:
         """States, then affordances, then interactions."""
         affordances = self.step(features.steps).index_add(
             0, features.param_steps, self.params(features.params)
         )
-        joined = torch.cat(
-            [self.state(features.states), affordances, self.interaction(features.interactions)]
-        )
-        return _normalised(joined)
+        interactions = self.interaction_table(features.interactions, self.interaction(features.interactions))
+        return _normalised(torch.cat([self.state(features.states), affordances, interactions]))
 
     def group_sums(self, features: Features[Tensor]) -> Tensor:
-        objects = self.objects(features)
+        objects = self.objects(features.objects, features.positions)
         sums = features.group_sums.index_add(0, features.object_groups, objects)
         return sums.index_add(0, features.participant_groups, objects.index_select(0, features.participants))
 
@@ -137,15 +160,15 @@ class SetEncoder(nn.Module):
     def __init__(self, sizes: Sizes, weights: Weights | None = None) -> None:
         super().__init__()
         self.sizes = sizes
+        values = weights or seeded_weights(sizes)
         with torch.random.fork_rng(devices=[]):  # the default values are replaced, so leave the stream alone
-            self.project = Projections(sizes)
+            self.project = Projections(sizes, values)
             # Each edge stands for one relation, so this is a sum over relations, as in HeteroConv.
             self.layers = nn.ModuleList(
                 torch_geometric.nn.SAGEConv(HIDDEN, HIDDEN, aggr=RowSum()) for _ in range(LAYERS)
             )
             self.schema = SchemaView()
             self.meta_paths = MetaPathView()
-        values = weights or seeded_weights(sizes)
         self.load_state_dict({name: torch.tensor(value) for name, value in values.items()})
 
     def forward(
@@ -167,6 +190,12 @@ class SetEncoder(nn.Module):
         embedding = functional.normalize(schema + meta_path + 1e-6)  # a unit vector even if both are zero
         return Views(embedding, schema, meta_path), group_sums
 
+    @classmethod
+    def load(cls, data: bytes) -> Self:
+        """From a weight file, such as `save` or `memory.encoders.fetch` gives."""
+        description, stored = files.read(data)
+        return cls(description.sizes, seeded_weights(description.sizes) | stored)
+
     def graph(self, windows: Sequence[Window]) -> tuple[Features[Tensor], Layout[Tensor]]:
         """The arguments of `forward`, with a graph for each window or episode."""
         return self.on_device(features_of(windows, self.sizes), layout_of(windows))
@@ -184,7 +213,9 @@ class SetEncoder(nn.Module):
         views: Views = self(*self.graph(windows))[0]
         return views
 
+    def weights(self) -> Weights:
+        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
+
     def save(self, metadata: Mapping[str, Any] | None = None) -> bytes:
         """A safetensors file that a memory can publish."""
-        values = {name: value.cpu().numpy() for name, value in self.state_dict().items()}
-        return files.save(values, self.sizes, metadata)
+        return files.save(self.weights(), self.sizes, metadata)

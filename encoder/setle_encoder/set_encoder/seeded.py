@@ -6,7 +6,7 @@ identity, and everything that would be common to all windows starts small.
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from setle_encoder.set_encoder.layout import META_PATHS, PLACE_SIZE
 HIDDEN = EMBEDDING_SIZE
 LAYERS = 3
 HEADS = 8
+SHARED_KINDS = ("object", "interaction")
 
 Weights = dict[str, Array]
 Shape = tuple[int, ...]
@@ -35,8 +36,8 @@ class Tensor(NamedTuple):
     kind: str | None = None
 
 
-def tensors(sizes: Sizes) -> dict[str, Tensor]:
-    """Every parameter of `SetEncoder`."""
+def tensors(sizes: Sizes, table_rows: Mapping[str, int] | None = None) -> dict[str, Tensor]:
+    """Every tensor of `SetEncoder`. Before training, a table of shared nodes has one row, which adds nothing."""
     table: dict[str, Tensor] = {}
 
     def linear(name: str, shape: Shape, weight: Draw, bias: Draw | None, kind: str | None = None) -> None:
@@ -57,6 +58,11 @@ def tensors(sizes: Sizes) -> dict[str, Tensor]:
     linear("project.position", (HIDDEN, width(sizes.position)), _frequencies, _phases, "position")
     linear("project.step", (HIDDEN, STEP_SIZE), _orthogonal(1), None)
     linear("project.place", (HIDDEN, PLACE_SIZE), _normal(0.03), None)
+    for kind in SHARED_KINDS:
+        name, rows = f"project.{kind}_table", table_rows[kind] if table_rows else 1
+        table[f"{name}.keys"] = Tensor((rows, width(getattr(sizes, kind))), zero, kind)
+        table[f"{name}.sharpness"] = Tensor((1,), _constant(2), kind)
+        table[f"{name}.entries"] = Tensor((rows, HIDDEN), zero, kind)
     for layer in range(LAYERS):
         linear(f"layers.{layer}.lin_l", square, _orthogonal(0.2), zero)
         linear(f"layers.{layer}.lin_r", square, _orthogonal(0.1), None)

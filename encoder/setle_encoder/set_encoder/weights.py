@@ -13,11 +13,12 @@ from setle import checks, limits, wire
 from setle.errors import InvalidInput, UnsupportedFormat
 from setle.sizes import Sizes
 from setle_encoder.hosting import UNTRAINED, EncoderRef
-from setle_encoder.set_encoder.seeded import Weights, seeded_weights, tensors
+from setle_encoder.set_encoder.seeded import SHARED_KINDS, Weights, seeded_weights, tensors
 
 FORMAT_VERSION = 1
 # Far beyond what training gives, and small enough that no activation can overflow float32.
 LARGEST_WEIGHT = 1_000.0
+MOST_TABLE_ROWS = 4_096
 
 # One key, because safetensors writes several in an order that varies, which would vary the id.
 _KEY = "setle-set-encoder"
@@ -58,7 +59,7 @@ def read(data: bytes) -> tuple[Description, Weights]:
     except safetensors.SafetensorError as error:
         raise InvalidInput(f"The encoder is not a safetensors file: {error}") from None
     manifest = _manifest(data)
-    shapes = _stored_shapes(manifest.sizes)
+    shapes = _stored_shapes(manifest.sizes, {kind: _table_rows(stored, kind) for kind in SHARED_KINDS})
     if odd := sorted(stored.keys() ^ shapes.keys()):
         state = "has an unknown" if odd[0] in stored else "lacks the"
         raise InvalidInput(f"The encoder {state} tensor {odd[0][:100]!r}")
@@ -117,10 +118,16 @@ def _manifest(data: bytes) -> _Manifest:
     return manifest
 
 
-def _stored_shapes(sizes: Sizes) -> dict[str, tuple[int, ...]]:
+def _table_rows(stored: Mapping[str, Any], kind: str) -> int:
+    name = f"project.{kind}_table.keys"
+    rows = stored[name]["shape"][:1] if name in stored else []
+    return checks.integer(f"rows of {name}", rows[0], 1, MOST_TABLE_ROWS) if rows else 1
+
+
+def _stored_shapes(sizes: Sizes, table_rows: Mapping[str, int] | None = None) -> dict[str, tuple[int, ...]]:
     return {
         name: tensor.shape
-        for name, tensor in tensors(sizes).items()
+        for name, tensor in tensors(sizes, table_rows).items()
         if tensor.kind is None or getattr(sizes, tensor.kind) is not None
     }
 
