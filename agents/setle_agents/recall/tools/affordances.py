@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from setle.checks import Array
 from setle_agents.create.tools import TOOL_TYPES
 from setle_agents.recall.tools import motion
-from setle_agents.recall.tools.kernels import dot, kernel, norm
+from setle_agents.recall.tools.kernels import capped, dot, kernel, norm
 from setle_agents.recall.tools.motion import DIRECTIONS, GAIN, PLACE_ERROR, VELOCITY_ERROR, Balls, Physics
 from setle_agents.recall.tools.network import WIDTH, Network
 from setle_agents.recall.tools.things import PARTICULARS, TYPE_OF, Things, described_tools, surface
@@ -109,8 +109,9 @@ class AffordanceModel:
         """A ball's first drop gives gravity roughly, and the bends of its path that agree give it exactly."""
         drops, bends = np.array(self._drops), np.array(self._bends)
         gravity = 2 * complex(np.median(drops.real), np.median(drops.imag))
-        if len(agreeing := bends[np.abs(bends - gravity) < 0.5]):
-            gravity = complex(agreeing.mean())
+        for tolerance in (0.5, 0.3, 0.3):
+            if len(agreeing := bends[np.abs(bends - gravity) < tolerance]):
+                gravity = complex(agreeing.mean())
         self.physics = self.physics._replace(gravity=gravity)
         refused, accepted = self._gaps
         self.spacing = (int(np.cumsum(refused - 3 * accepted).argmax()) + 1.5) / 2
@@ -211,7 +212,7 @@ def _loss_slopes(outputs: Array, lessons: _Lessons, slopes: Array) -> None:
             on_change, slope[VELOCITY_ERROR] = _absolute_loss(kick - lesson.change, out[VELOCITY_ERROR])
             on_kick += on_change
             corrected = kick - (1 + out[GAIN]) * missed - lesson.change
-            slope[GAIN] = -0.5 * dot(corrected, missed) / (norm(corrected) + 0.2)
+            slope[GAIN] = -0.5 * dot(corrected, capped(missed, 3.0)) / (norm(corrected) + 0.2)
         for column in range(DIRECTIONS):
             slope[column] = dot(on_jump, lesson.directions[column])
             slope[DIRECTIONS + column] = dot(on_kick, lesson.directions[column])

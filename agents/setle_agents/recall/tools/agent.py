@@ -22,7 +22,7 @@ _EFFORT = 1000
 _EFFORT_WITH_A_WIN = 400
 _STEPS_OF_PLAY = 1500
 _RECALL_EVERY = 3
-_HANDICAPPED_SHARE = 0.15
+_BOLD_SHARE = 0.2
 COSTS = Costs()
 
 
@@ -42,6 +42,8 @@ class ToolAgent:
         self._learning = learning
         self._step = 0
         self._won = False
+        bold = learning and self._rng.random() < _BOLD_SHARE
+        self._costs = COSTS._replace(doubt=0.0) if bold else COSTS
 
     def request(self) -> RecallOptions | None:
         if self._step % _RECALL_EVERY or self._won or (self._step and self._search.expects_win):
@@ -103,10 +105,10 @@ class ToolAgent:
             self._lay_out()
         model = knowledge.affordances
         problem = Problem(
-            self._things, len(self._track.things), self._tools, *self._aim, model.spacing, knowledge.routes.detours, COSTS
+            self._things, len(self._track.things), self._tools, *self._aim, model.spacing, knowledge.routes.detours, self._costs
         )
         search.review(model.physics, problem, self._balls)
-        curiosity = max(0.01, 0.7 - knowledge.steps / _STEPS_OF_PLAY / 2)
+        curiosity = max(0.005, 0.7 * 0.5 ** (knowledge.steps / _STEPS_OF_PLAY))
         if self._won or (self._learning and self._rng.random() < curiosity):
             return search.experiment(problem)
         for placements in self._recalled(situation.recall):

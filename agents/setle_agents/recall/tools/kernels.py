@@ -24,3 +24,8 @@ def dot(a: complex, b: complex) -> float:
 def norm(a: complex) -> float:
     """Several times faster than `abs`, which guards against overflow."""
     return math.sqrt(dot(a, a))
+
+
+@kernel
+def capped(a: complex, most: float) -> complex:
+    return a * min(1.0, most / (norm(a) + 1e-9))

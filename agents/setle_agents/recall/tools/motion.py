@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
-from setle_agents.recall.tools.kernels import dot, kernel, norm
+from setle_agents.recall.tools.kernels import capped, dot, kernel, norm
 from setle_agents.recall.tools.network import answer
 from setle_agents.recall.tools.things import TRAITS, Things, surface
 
@@ -30,6 +30,7 @@ OUTPUTS = 32
 
 _MOST_CONTACTS = 3
 _NOTHING = -1
+_FASTEST = 40.0  # the network's answers are its next inputs, so a wrong one must not run away
 
 BALL = np.dtype(
     [
@@ -104,7 +105,7 @@ def _arrive(ball: Any, course: Any) -> None:
     if course.contacts:
         ball.resting = norm(place - ball.place) < 0.4 and norm(velocity) < 0.5
     ball.gone = ball.gone or max(abs(place.real), abs(place.imag)) > HALF + 2
-    ball.place, ball.velocity = place, 0j if ball.resting else velocity
+    ball.place, ball.velocity = place, 0j if ball.resting else capped(velocity, _FASTEST)
 
 
 @kernel
@@ -112,7 +113,7 @@ def correct(ball: Any, before: complex, seen: complex) -> None:
     """After `advance` from `before`, take in where the ball really is."""
     held = ball.touched != _NOTHING or ball.resting or ball.fresh
     ball.resting = norm(seen - before) < 0.2 and held
-    ball.velocity = 0j if ball.resting else ball.velocity + ball.gain * (seen - ball.place)
+    ball.velocity = 0j if ball.resting else capped(ball.velocity + ball.gain * (seen - ball.place), _FASTEST)
     ball.place, ball.gone, ball.fresh = seen, False, False
 
 
@@ -244,11 +245,11 @@ def _deflect(physics: Physics, ball: Any, course: Any, when: float) -> None:
     answer(physics.layers, course.inputs, physics.work)
     outputs = physics.work[-1]
     jump, kick = jump_and_kick(outputs, course.directions)
-    kick *= min(1.0, 2 * HALF / (norm(kick) + 1e-9))  # an untrained network must not run away
     ball.doubt += math.exp(min(outputs[PLACE_ERROR], 3)) + 2 * math.exp(min(outputs[VELOCITY_ERROR], 3))
     ball.gain = min(max(1.0 + outputs[GAIN], 0.0), 2.0)
     course.support = course.directions[1] * 0.5
-    place, launch = _place(course, when), _velocity(course, when) + kick
+    jump = capped(jump, _FASTEST)
+    place, launch = _place(course, when), capped(_velocity(course, when) + kick, _FASTEST)
     if when == 0:  # a lasting contact bends the path, to the same end
         _set_course(ball, course, when, place, launch + 2 * jump, physics.gravity - 2 * jump)
     else:

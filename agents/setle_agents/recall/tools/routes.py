@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
@@ -13,7 +14,7 @@ from setle_agents.recall.tools.track import UNSEEN, Track
 
 _SIDE = 20
 _CELL = 2 * HALF / _SIDE
-_PATIENCE = 60
+_PATIENCE = 30
 _DEAREST = 60
 
 
@@ -37,8 +38,8 @@ class Routes:
         """At [to, from]: how much longer the cheapest way between two cells is than across open ground."""
         if self._episodes > 1.1 * self._mapped + 10:
             self._mapped = self._episodes
-            visits = self._moves.sum(axis=(2, 3), keepdims=True)
-            dearness = np.minimum(1 + visits / (_PATIENCE * (self._moves + 0.2)), _DEAREST)
+            visits = gaussian_filter(self._moves.sum(axis=(2, 3)), 0.6)[:, :, None, None]
+            dearness = np.minimum(1 + visits / (_PATIENCE * (self._moves**2 + 0.2)), _DEAREST)
             self._detours = np.ascontiguousarray((_distances(dearness) - _distances(np.ones_like(dearness))).T)
         return self._detours
 
@@ -69,7 +70,7 @@ def _count_moves(seen: Any, moves: Any) -> None:
             for piece in range(1, pieces + 1):
                 point = start + (end - start) * (piece / pieces)
                 to_x, to_y = _cell(point.real), _cell(point.imag)
-                moves[x, y, to_x - x + 1, to_y - y + 1] += to_x != x or to_y != y
+                moves[x, y, to_x - x + 1, to_y - y + 1] += 1
                 x, y = to_x, to_y
 
 

@@ -44,13 +44,14 @@ PARTICULARS = np.array(
 
 
 def is_ball(look: Look) -> bool:
-    return look.mottle < 1 and look.fill > 0.95 and 3 < look.width > 0.85 * look.length
+    """A solid disc of one colour, which the frame's edge may cut."""
+    return look.mottle < 1 and look.fill > 0.95 and look.width > max(3, 0.65 * look.length)
 
 
 def seen_thing(look: Look, centre: complex) -> tuple[Any, ...]:
     """A perceived object, as a row of `THING`. Where it stands is a trait, since look-alikes can differ."""
     if is_ball(look):
-        pad, half, where = (look.length + look.width) / 2 / _ROUND_SPREAD, 0j, 0j
+        pad, half, where = look.length / _ROUND_SPREAD, 0j, 0j
     else:
         pad, half, where = look.width / 2, cmath.rect((look.length - look.width) / 2, look.angle), centre / 40
     colour = [level / 128 - 1 for level in look.colour]

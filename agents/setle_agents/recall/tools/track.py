@@ -10,7 +10,7 @@ from setle import Episode, State, Step
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
 from setle_agents.create.tools import NO_OP
-from setle_agents.recall.tools.kernels import kernel, norm
+from setle_agents.recall.tools.kernels import kernel
 from setle_agents.recall.tools.motion import BALL, Balls
 from setle_agents.recall.tools.things import THING, Things, described_tools, is_ball, seen_thing
 from setle_encoder.perception.segments import DESCRIPTOR_SIZE, Look
@@ -29,7 +29,7 @@ def points(positions: Any) -> Points:
 
 
 class Track:
-    """`things` holds the balls, the rest of the first frame, and then each tool that was seen to appear.
+    """`things` holds the balls, the rest of the first frame, and then each tool that was placed.
 
     A ball is a disc whose colour nothing else has. `counts[t]` is how many things there were during step t.
     """
@@ -49,7 +49,6 @@ class Track:
         self.gaps: list[tuple[float, bool]] = []
         """For each attempt to place a tool: its distance from the nearest earlier one, and whether it appeared."""
         self._paints = np.ascontiguousarray(objects.features[balls][:, _COLOUR])
-        self._centres = centres
 
     @classmethod
     def of(cls, episode: Episode) -> "Track":
@@ -65,28 +64,26 @@ class Track:
 
     def add(self, step: Step, state: State) -> None:
         centres = points(state.objects.positions)
-        seen, others = np.full(len(self._paints), UNSEEN), np.ones(len(centres), bool)
+        seen = np.full(len(self._paints), UNSEEN)
         if len(centres):
-            _find_balls(self._paints, state.objects.features, centres, seen, others)
+            _find_balls(self._paints, state.objects.features, centres, seen)
         if step.action is not None and step.action != NO_OP:
-            self._place(step.action, points(step.params)[0], centres[others])
+            self._place(step.action, points(step.params)[0], appeared=step.interaction is not None)
         self.seen.append(seen)
         self.counts.append(len(self.things))
-        self._centres = centres
 
-    def _place(self, tool: int, centre: complex, now: Points) -> None:
-        thing = described_tools()[tool : tool + 1].copy()
-        thing["centre"] = centre
-        appeared = _appeared(self._centres, now, centre, 2.5 + 0.2 * thing["reach"][0])
+    def _place(self, tool: int, centre: complex, *, appeared: bool) -> None:
         if self.placed:
             self.gaps.append((np.abs(self.things["centre"][-len(self.placed) :] - centre).min(), appeared))
         if appeared:
-            self.things = np.frombuffer(bytearray(self.things.tobytes() + thing.tobytes()), THING)
+            # Joined as bytes: numpy is slow to concatenate records.
+            self.things = np.frombuffer(bytearray(self.things.tobytes() + described_tools()[tool].tobytes()), THING)
+            self.things["centre"][-1] = centre
             self.placed.append(tool)
 
 
 @kernel
-def _find_balls(paints: Array, features: Array, centres: Points, seen: Points, others: Any) -> None:
+def _find_balls(paints: Array, features: Array, centres: Points, seen: Points) -> None:
     start = features.shape[1] - DESCRIPTOR_SIZE
     for ball in range(len(paints)):
         for index in range(len(centres)):
@@ -96,21 +93,5 @@ def _find_balls(paints: Array, features: Array, centres: Points, seen: Points, o
             if difference < _SAME_PAINT:
                 # Two pieces of one colour are a ball that something cuts in two: neither is its centre.
                 seen[ball] = centres[index] if seen[ball] == UNSEEN else 2 * UNSEEN
-                others[index] = False
         if seen[ball].real > UNSEEN.real:
             seen[ball] = UNSEEN
-
-
-@kernel
-def _appeared(before: Points, now: Points, centre: complex, within: float) -> bool:
-    """Whether something new is near `centre`. A tool at the frame's edge shows only its inner part."""
-    if max(abs(centre.real), abs(centre.imag)) > HALF - 5:
-        within += 2
-    for candidate in now:
-        if norm(candidate - centre) < within:
-            least = within
-            for earlier in before:
-                least = min(least, norm(candidate - earlier))
-            if least > 1.5:
-                return True
-    return False
