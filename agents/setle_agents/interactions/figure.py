@@ -37,7 +37,8 @@ def _panel(axes: Axes, embedded: Array) -> None:
     types = np.array([tool.type for tool in SCORED])[IS_HELD_OUT]
     projection = PCA(2).fit(embedded)
     colours = [_COLOURS[name.split("_")[0]] for name in types]
-    axes.scatter(*projection.transform(embedded).T, s=9, c=colours, alpha=0.25, linewidths=0)
+    across, up = projection.transform(embedded).T
+    axes.scatter(across, up, s=9, c=colours, alpha=0.25, linewidths=0)
     clusters = KMeans(len(set(types)), n_init=10, random_state=0).fit(embedded)
     for index, (x, y) in enumerate(projection.transform(clusters.cluster_centers_)):
         kind, shape = Counter(types[clusters.labels_ == index]).most_common(1)[0][0].split("_")

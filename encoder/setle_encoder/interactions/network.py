@@ -74,5 +74,6 @@ class InteractionNetwork(nn.Module):
 
     @torch.inference_mode()
     def embed(self, clips: Clips) -> Array:
-        embedded: Array = torch.cat([self(batch) for batch in torch.from_numpy(clips).split(_BATCH)]).numpy()
+        batches = torch.split(torch.from_numpy(clips), _BATCH)
+        embedded: Array = torch.cat([self(batch) for batch in batches]).numpy()
         return embedded
