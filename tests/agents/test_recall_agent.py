@@ -36,8 +36,14 @@ def test_actions_have_no_built_in_meaning(embedded):
 
 @pytest.mark.parametrize(
     ("task", "steps"),
-    [("LavaGapS6", 300), ("RedBlueDoors-6x6", 600), ("MemoryS7", 900), ("Dynamic-Obstacles-6x6", 700)],
-    ids=["bad endings", "colour and order", "history", "hazards"],
+    [
+        ("LavaGapS6", 300),
+        ("RedBlueDoors-6x6", 600),
+        ("MemoryS7", 900),
+        ("Dynamic-Obstacles-6x6", 300),
+        ("GoToDoor-6x6", 900),
+    ],
+    ids=["bad endings", "colour and order", "history", "moving obstacles", "instructions"],
 )
 def test_it_learns_from_failures(embedded, task, steps):
     assert run(settings(task, steps), embedded).eval_success >= 0.9

@@ -23,6 +23,7 @@ class Ending:
     failures: float = 0.0
     examples: dict[str, bool] = field(default_factory=dict)
     _splits: list[tuple[Fact, float, float, float]] | None = None
+    _facts_seen: set[Fact] | None = None
 
     def count(self, success: bool, weight: float, episode_ids: Iterable[str]) -> None:
         self.successes += weight * success
@@ -48,6 +49,12 @@ class Ending:
         return sum(
             weight * (present if fact in facts else absent) for fact, weight, present, absent in self._splits
         )
+
+    def novelty(self, facts: Set[Fact], facts_of: FactsOf) -> int:
+        """How many of these facts no example had. Any of them could be what the failures lacked."""
+        if self._facts_seen is None:
+            self._facts_seen = {fact for example in self.examples for fact in facts_of(example) or ()}
+        return len(facts - self._facts_seen) if self._facts_seen else 0
 
     def _weigh_facts(self, facts_of: FactsOf) -> list[tuple[Fact, float, float, float]]:
         wins: Counter[Fact] = Counter()

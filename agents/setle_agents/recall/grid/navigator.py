@@ -74,7 +74,11 @@ class _Trip:
             rules.rethink()
         expected_to_move = before != view if rule is None or relearned else any(rule.motion)
         survey.taken.add((pose, *before.context, action))
+        known_cells = len(survey.cells)
         redrawn = survey.advance(self._motion.motions.get(action, STILL), expected_to_move, view)
+        # Planning afresh after each planned change could undo it again, for ever.
+        if self._plan and rule and rule.result == view.context and len(survey.cells) == known_cells:
+            redrawn = False
         changed = survey.pose != pose or view.context != before.context
         if rule is not None and not changed:
             survey.futile.add((pose, *before.context, action))

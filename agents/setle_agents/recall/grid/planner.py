@@ -22,6 +22,7 @@ _PROMISING = 0.25
 _UNSEEN_CELL = 0.5
 _UNVISITED_CELL = 0.01
 _MOST_STATES = 4000
+_FACTS_THAT_COULD_DECIDE = 2
 
 
 class Aim(enum.IntEnum):
@@ -50,6 +51,7 @@ class _State(msgspec.Struct, gc=False):
     ahead: Cell
     kind: int | None
     altered: dict[Cell, int]
+    lasting: Hashable
     cost: int
     came_from: "tuple[_State, int] | None"
 
@@ -97,15 +99,8 @@ class _Search:
     def run(self) -> _Target | None:
         survey, best = self._survey, self._best
         may_succeed = any(map(self._rules.may_succeed_at, set(survey.cells.values())))
-        start = _State(
-            survey.pose,
-            survey.view.held,
-            survey.pose.cell(survey.view.reach),
-            survey.view.context[0],
-            {},
-            0,
-            None,
-        )
+        ahead, kind = survey.pose.cell(survey.view.reach), survey.view.context[0]
+        start = _State(survey.pose, survey.view.held, ahead, kind, {}, frozenset(), 0, None)
         waiting = deque([start])
         while waiting and Aim.SUCCESS not in best and len(self._seen) < _MOST_STATES:
             state = waiting.popleft()
@@ -134,16 +129,19 @@ class _Search:
                 continue
             if result is None:
                 pose, held, altered = pose_after(state.pose, motion), state.held, state.altered
-                ahead = cell_from(pose, survey.view.reach)
+                ahead, lasting = cell_from(pose, survey.view.reach), state.lasting
                 kind = altered[ahead] if ahead in altered else survey.cells.get(ahead)
             else:
                 pose, ahead, (kind, held) = state.pose, state.ahead, result
                 altered = {**state.altered, ahead: kind}
+                lasting = self._lasting(altered, held) if self._wide else state.lasting
             if trials and (ending := trials.ending(kind)) and move not in survey.taken:
                 self._offer_ending(ending, state, action)
-            elif (novelty := (pose, held, kind, self._wide and self._lasting(altered, held))) not in seen:
+            elif (novelty := (pose, held, kind, lasting)) not in seen:
                 seen.add(novelty)
-                waiting.append(_State(pose, held, ahead, kind, altered, state.cost + 1, (state, action)))
+                waiting.append(
+                    _State(pose, held, ahead, kind, altered, lasting, state.cost + 1, (state, action))
+                )
 
     def _lasting(self, altered: dict[Cell, int], held: int) -> Hashable:
         """Leaves out where things were put down, which would multiply the states by the free cells."""
@@ -155,8 +153,17 @@ class _Search:
         chance = ending.chance(facts, self._facts_of)
         if chance >= _SURE:
             self._offer(Aim.SUCCESS, state.cost, state, action)
+        elif ending.has_succeeded:
+            self._offer(Aim.GAMBLE, 1 - chance, state, action)
+        elif (
+            self._rules.knows_success
+            and state.kind is not None
+            and (new := ending.novelty(facts, self._facts_of))
+        ):
+            hope = self._rules.hope(action, state.kind) * new / (new + _FACTS_THAT_COULD_DECIDE)
+            self._offer(Aim.GAMBLE, 1 - hope, state, action)
         else:
-            self._offer(Aim.GAMBLE if ending.has_succeeded else Aim.RETRY, 1 - chance, state, action)
+            self._offer(Aim.RETRY, 1 - chance, state, action)
 
     def _offer(self, aim: Aim, price: float, state: _State, action: int | None) -> None:
         if aim not in self._best or price < self._best[aim].price:

@@ -138,6 +138,16 @@ class Rules:
     def may_succeed_at(self, kind: int) -> bool:
         return any(self._kinds.likeness(kind, other) >= _LOOK_ALIKE for other in self._rewarding)
 
+    def hope(self, action: int, reach: int) -> float:
+        """How often an ending on this action has had any success, over kinds that look like this one."""
+        succeeded = total = 0.0
+        for (other, _), trials in self._trials[action].items():
+            if ending := trials.ending(None):
+                weight = self._weight(reach, other, 8)
+                succeeded += weight * ending.has_succeeded
+                total += weight
+        return (succeeded + _PRIOR_WEIGHT * _RARE) / (total + _PRIOR_WEIGHT)
+
     def can_enter(self, kind: int, held: int) -> bool:
         return any(rule.motion.x or rule.motion.y for rule in self.at(kind, held).rules)
 
