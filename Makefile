@@ -15,7 +15,7 @@ $(UV):
 	$(BIN)/python -m pip install --quiet uv==0.14.0
 
 .venv/.installed: pyproject.toml constraints.txt | $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt \
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
 		--group dev --editable ".[vision,ray,wandb]"
 	touch $@
 
