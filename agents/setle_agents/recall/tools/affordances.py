@@ -1,5 +1,6 @@
 """The affordance model: what things do to a ball, learned from the steps of stored episodes."""
 
+import itertools
 import math
 from collections import deque
 from typing import Any, NamedTuple
@@ -45,6 +46,7 @@ class _Replay(NamedTuple):
     things: Things
     counts: NDArray[np.int64]
     seen: Points
+    places: Points
     opening: Balls
 
 
@@ -58,11 +60,10 @@ class AffordanceModel:
         self._drops: deque[complex] = deque(maxlen=500)
         self._bends: deque[complex] = deque(maxlen=5000)
         self._placements = np.zeros(len(TOOL_TYPES), int)
-        self._gaps = np.zeros((2, 100), int)
         room = np.zeros(MOST_BALLS, motion.COURSE), np.zeros((3, WIDTH), np.float32)
         self.physics = Physics(0j, self._network.layers, *room)
         self.spacing = 0.0
-        """How far apart tools must be."""
+        """The least distance at which two tools were ever placed, or 0 before any were."""
 
     @property
     def updates(self) -> int:
@@ -70,7 +71,7 @@ class AffordanceModel:
 
     def add(self, track: Track) -> None:
         seen = np.array(track.seen)
-        replay = _Replay(track.things, np.array(track.counts), seen, track.opening())
+        replay = _Replay(track.things.copy(), np.array(track.counts), seen, np.array(track.places), track.opening())
         if len(self._replays) < _MOST_EPISODES:
             self._replays.append(replay)
         else:
@@ -79,8 +80,8 @@ class AffordanceModel:
         self._drops.extend(move for move in moves[0].tolist() if 1 < abs(move) < 1000)
         self._bends.extend(np.diff(moves, axis=0).ravel().tolist())
         np.add.at(self._placements, TYPE_OF[track.placed], 1)
-        for gap, appeared in track.gaps:
-            self._gaps[int(appeared), min(int(2 * gap), 99)] += 1
+        for one, other in itertools.combinations(track.things["centre"][len(track.colours) :].tolist(), 2):
+            self.spacing = min(self.spacing or math.inf, abs(one - other))
 
     def describe(self, tools: Any) -> Things:
         """Tools as the model can judge them. One of a type that memory lacks is an outline and a material."""
@@ -113,18 +114,16 @@ class AffordanceModel:
             if len(agreeing := bends[np.abs(bends - gravity) < tolerance]):
                 gravity = complex(agreeing.mean())
         self.physics = self.physics._replace(gravity=gravity)
-        refused, accepted = self._gaps
-        self.spacing = (int(np.cumsum(refused - 3 * accepted).argmax()) + 1.5) / 2
 
     def _draw_lessons(self) -> None:
         """Replay episodes with the model as it is now, since it supplies the velocities that no frame shows."""
         wanted = self._written + _FRESH_PER_BATCH
         for index in self._rng.integers(len(self._replays), size=_FRESH_PER_BATCH).tolist():
-            things, counts, seen, opening = self._replays[index]
-            balls = opening.view(np.uint8).copy().view(opening.dtype)
+            replay = self._replays[index]
+            balls = np.frombuffer(bytearray(replay.opening.tobytes()), motion.BALL)
             waiting = np.full(len(balls), -1)
             self._written = _replay(
-                self.physics, things, counts, seen, balls, waiting, self._lessons, self._written
+                self.physics, replay, balls, waiting, self._lessons, self._written
             )
             if self._written >= wanted:
                 break
@@ -141,10 +140,13 @@ def follow(physics: Physics, things: Things, balls: Balls, before: Points, seen:
 
 @kernel
 def _replay(
-    physics: Physics, things: Things, counts: Any, seen: Any, balls: Balls, waiting: Any, out: _Lessons, written: int
+    physics: Physics, replay: _Replay, balls: Balls, waiting: Any, out: _Lessons, written: int
 ) -> int:
     """Write a lesson from each ball's last contact in each step. The step after shows how fast it left."""
+    things, counts, seen, places, _ = replay
     for step in range(len(counts)):
+        for index in range(places.shape[1]):
+            things[index].centre = places[step, index]
         for index in range(len(balls)):
             if waiting[index] >= 0:
                 out[waiting[index]].change += balls[index].velocity

@@ -5,23 +5,25 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from setle import Episode, Memory, Recall, Window
+from setle import Episode, Memory, Window
 from setle.queries import RecallOptions
 from setle_agents.agent import Situation
 from setle_agents.create.coordinates import HALF
-from setle_agents.create.tools import NO_OP, TOOL_VECTORS
+from setle_agents.create.tools import NO_OP
+from setle_agents.environments.scenes import SceneField
 from setle_agents.environments.world import World
 from setle_agents.recall.tools.affordances import follow
 from setle_agents.recall.tools.knowledge import Knowledge
+from setle_agents.recall.tools.recalled import recalled_plans
 from setle_agents.recall.tools.rollouts import HORIZON, WAIT, Costs, Problem
 from setle_agents.recall.tools.search import Placement, Search
 from setle_agents.recall.tools.things import THING
-from setle_agents.recall.tools.track import Track, points
+from setle_agents.recall.tools.track import Track
 
-_EFFORT = 1000
-_EFFORT_WITH_A_WIN = 400
+_EFFORT = 1500
+_EFFORT_WITH_A_WIN = 600
 _STEPS_OF_PLAY = 1500
-_RECALL_EVERY = 3
+_RECALL_STEPS = (0, 2, 4, 7, 10)
 _BOLD_SHARE = 0.2
 COSTS = Costs()
 
@@ -32,6 +34,7 @@ class ToolAgent:
     def __init__(self, world: World, memory: Memory, rng: np.random.Generator) -> None:
         self._task = world.task
         self._rng = rng
+        self._interactions = cast(SceneField, world.perceiver).interactions.embeddings
         self._skip_flag = len(cast(spaces.Tuple, world.env.action_space)) == 3
         self._knowledge = Knowledge(memory, world.task, rng)
 
@@ -43,10 +46,11 @@ class ToolAgent:
         self._step = 0
         self._won = False
         bold = learning and self._rng.random() < _BOLD_SHARE
+        self._spacing = self._knowledge.affordances.spacing * (0.9 if bold else 1)
         self._costs = COSTS._replace(doubt=0.0) if bold else COSTS
 
     def request(self) -> RecallOptions | None:
-        if self._step % _RECALL_EVERY or self._won or (self._step and self._search.expects_win):
+        if self._step not in _RECALL_STEPS or self._won or (self._step and self._search.expects_win):
             return None
         return {"task": self._task, "success": True, "k": 4, "next_steps": HORIZON, "max_nodes": 0}
 
@@ -83,6 +87,7 @@ class ToolAgent:
             self._lay_out()
         physics = self._knowledge.affordances.physics
         follow(physics, self._things[: len(track.things)], self._balls, *track.seen[-2:])
+        self._things["centre"][: len(track.colours)] = track.places[-1]
         self._won = self._won or self._knowledge.goals.is_prize(window.steps[-1].reward)
         self._search.move_on()
 
@@ -105,25 +110,15 @@ class ToolAgent:
             self._lay_out()
         model = knowledge.affordances
         problem = Problem(
-            self._things, len(self._track.things), self._tools, *self._aim, model.spacing, knowledge.routes.detours, self._costs
+            self._things, len(self._track.things), self._tools, *self._aim, self._spacing, knowledge.routes.detours, self._costs
         )
         search.review(model.physics, problem, self._balls)
         curiosity = max(0.005, 0.7 * 0.5 ** (knowledge.steps / _STEPS_OF_PLAY))
         if self._won or (self._learning and self._rng.random() < curiosity):
             return search.experiment(problem)
-        for placements in self._recalled(situation.recall):
+        for placements in recalled_plans(situation, self._inventory[self._slots], self._interactions):
             search.offer(model.physics, problem, placements)
-        return search.improve(model.physics, problem, _EFFORT_WITH_A_WIN if search.expects_win else _EFFORT)
+        return search.improve(model.physics, problem, self._effort())
 
-    def _recalled(self, recall: Recall | None) -> list[list[Placement]]:
-        plans = []
-        at_hand = TOOL_VECTORS[self._inventory[self._slots]]
-        for match in recall.matches if recall else ():
-            steps = match.next_steps
-            if not steps:
-                continue
-            wanted = TOOL_VECTORS[[step.action for step in steps]]
-            slots = np.square(wanted[:, None] - at_hand).sum(axis=2).argmin(axis=1)
-            places = points([step.params for step in steps])
-            plans.append([(WAIT if s.action == NO_OP else slot, p) for s, slot, p in zip(steps, slots.tolist(), places.tolist(), strict=True)])
-        return plans
+    def _effort(self) -> int:
+        return int((_EFFORT_WITH_A_WIN if self._search.expects_win else _EFFORT) / (1 + (self._step / 10) ** 2))

@@ -63,7 +63,7 @@ def _count_moves(seen: Any, moves: Any) -> None:
     for step in range(len(seen) - 1):
         for ball in range(seen.shape[1]):
             start, end = seen[step, ball], seen[step + 1, ball]
-            if start == UNSEEN or end == UNSEEN:
+            if start == UNSEEN or end == UNSEEN or norm(end - start) < 0.3:
                 continue
             pieces = int(norm(end - start) / (0.9 * _CELL)) + 1
             x, y = _cell(start.real), _cell(start.imag)

@@ -9,16 +9,17 @@ from numpy.typing import NDArray
 from setle import Episode, State, Step
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
-from setle_agents.create.tools import NO_OP
-from setle_agents.recall.tools.kernels import kernel
+from setle_agents.recall.tools.kernels import kernel, norm
 from setle_agents.recall.tools.motion import BALL, Balls
 from setle_agents.recall.tools.things import THING, Things, described_tools, is_ball, seen_thing
 from setle_encoder.perception.segments import DESCRIPTOR_SIZE, Look
 
 MOST_BALLS = 4
 UNSEEN = 1e6 + 0j
-_COLOUR = slice(-DESCRIPTOR_SIZE, 6 - DESCRIPTOR_SIZE)
+_COLOUR_FEATURES = 6  # the first of a descriptor
 _SAME_PAINT = 0.03
+_SAME_LOOK = 0.6
+_LONGEST_MOVE = 25
 
 Points = NDArray[np.complex128]
 
@@ -46,9 +47,10 @@ class Track:
         self.seen: list[Points] = [centres[balls]]
         self.counts: list[int] = []
         self.placed: list[int] = []
-        self.gaps: list[tuple[float, bool]] = []
-        """For each attempt to place a tool: its distance from the nearest earlier one, and whether it appeared."""
-        self._paints = np.ascontiguousarray(objects.features[balls][:, _COLOUR])
+        self.places: list[Points] = [centres[order]]
+        """Where each thing of the first frame is in each frame. Crates, for one, do not stay put."""
+        self._features = objects.features[order]
+        self._compact = np.array([looks[i].length < 1.3 * looks[i].width and not is_ball(looks[i]) for i in order], bool)
 
     @classmethod
     def of(cls, episode: Episode) -> "Track":
@@ -64,34 +66,52 @@ class Track:
 
     def add(self, step: Step, state: State) -> None:
         centres = points(state.objects.positions)
-        seen = np.full(len(self._paints), UNSEEN)
-        if len(centres):
-            _find_balls(self._paints, state.objects.features, centres, seen)
-        if step.action is not None and step.action != NO_OP:
-            self._place(step.action, points(step.params)[0], appeared=step.interaction is not None)
+        seen, places = np.full_like(self.seen[0], UNSEEN), self.places[-1].copy()
+        if len(centres) and len(places):
+            _find_balls(self._features, state.objects.features, centres, seen)
+            _find_others(self._features, self._compact, state.objects.features, centres, places)
+        if step.action is not None and step.interaction is not None:  # a blocked tool has no interaction
+            self._place(step.action, points(step.params)[0])
         self.seen.append(seen)
+        self.places.append(places)
         self.counts.append(len(self.things))
 
-    def _place(self, tool: int, centre: complex, *, appeared: bool) -> None:
-        if self.placed:
-            self.gaps.append((np.abs(self.things["centre"][-len(self.placed) :] - centre).min(), appeared))
-        if appeared:
-            # Joined as bytes: numpy is slow to concatenate records.
-            self.things = np.frombuffer(bytearray(self.things.tobytes() + described_tools()[tool].tobytes()), THING)
-            self.things["centre"][-1] = centre
-            self.placed.append(tool)
+    def _place(self, tool: int, centre: complex) -> None:
+        # Joined as bytes: numpy is slow to concatenate records.
+        self.things = np.frombuffer(bytearray(self.things.tobytes() + described_tools()[tool].tobytes()), THING)
+        self.things["centre"][-1] = centre
+        self.placed.append(tool)
 
 
 @kernel
-def _find_balls(paints: Array, features: Array, centres: Points, seen: Points) -> None:
-    start = features.shape[1] - DESCRIPTOR_SIZE
-    for ball in range(len(paints)):
+def _difference(one: Array, other: Array, features: int) -> float:
+    total = 0.0
+    for column in range(-DESCRIPTOR_SIZE, features - DESCRIPTOR_SIZE):
+        total += abs(one[column] - other[column])
+    return total
+
+
+@kernel
+def _find_balls(known: Array, features: Array, centres: Points, seen: Points) -> None:
+    for ball in range(len(seen)):
+        found = 0
         for index in range(len(centres)):
-            difference = 0.0
-            for column in range(paints.shape[1]):
-                difference += abs(features[index, start + column] - paints[ball, column])
-            if difference < _SAME_PAINT:
+            if _difference(known[ball], features[index], _COLOUR_FEATURES) < _SAME_PAINT:
+                found += 1
                 # Two pieces of one colour are a ball that something cuts in two: neither is its centre.
-                seen[ball] = centres[index] if seen[ball] == UNSEEN else 2 * UNSEEN
-        if seen[ball].real > UNSEEN.real:
-            seen[ball] = UNSEEN
+                seen[ball] = centres[index] if found == 1 else UNSEEN
+
+
+@kernel
+def _find_others(known: Array, compact: Any, features: Array, centres: Points, places: Points) -> None:
+    """Move each compact thing to the nearest object that looks like it and that no earlier thing has taken."""
+    for thing in range(len(places)):
+        least, last = float(_LONGEST_MOVE), places[thing]
+        for index in range(len(centres) if compact[thing] else 0):
+            distance = norm(centres[index] - last)
+            if distance < least and _difference(known[thing], features[index], DESCRIPTOR_SIZE) < _SAME_LOOK:
+                taken = False
+                for earlier in range(thing):
+                    taken = taken or places[earlier] == centres[index]
+                if not taken:
+                    least, places[thing] = distance, centres[index]
