@@ -1,9 +1,13 @@
 import gymnasium as gym
+import numpy as np
 import pytest
 from minigrid.envs import DoorKeyEnv
 from msgspec.structs import replace
 
 import setle
+from setle_agents.environments.catalogue import make_world
+from setle_agents.registry import make_agent
+from setle_agents.running.loop import EpisodeLoop
 from setle_agents.running.run import RunSettings, run
 
 
@@ -28,6 +32,25 @@ def test_it_solves_doorkey_and_the_memory_is_its_whole_state(tmp_path):
         assert run(larger, memory).eval_return > 0.93
         assert run(replace(larger, ablation="emptied"), memory).eval_return < 0.9
         assert memory.stats().steps == learned.env_steps
+
+
+def test_an_agent_at_play_gains_from_what_another_stores(server_url):
+    with setle.connect(server_url, "team") as own, setle.connect(server_url, "team") as other:
+        world = make_world("MiniGrid-DoorKey-6x6-v0")
+        loop = EpisodeLoop(world, make_agent("recall", world, own, np.random.default_rng(0)), own)
+
+        def steps():
+            return sum(loop.play(seed, learning=False, most_steps=100).steps for seed in range(3))
+
+        alone = steps()
+        run(settings("DoorKey-6x6", 200, seed=1, eval_episodes=0), other)
+        assert steps() < alone / 2
+
+
+def test_evaluation_gives_up_on_an_environment_without_an_end(embedded, monkeypatch, caplog):
+    monkeypatch.setattr(setle.limits, "MAX_STEPS", 20)
+    assert run(RunSettings("CliffWalking-v1", "random", steps=0), embedded).eval_success == 0
+    assert "after 1 episodes" in caplog.text
 
 
 def test_actions_have_no_built_in_meaning(embedded):

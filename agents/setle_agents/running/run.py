@@ -1,6 +1,7 @@
 """Train one agent for a number of steps, then evaluate it with the memory frozen."""
 
 import contextlib
+import logging
 import time
 from collections import deque
 from collections.abc import Callable
@@ -22,6 +23,8 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 # Training draws its seeds below this and evaluation from it up, so that they never share one.
 _FIRST_EVALUATION_SEED = 2**31
 _RECENT_EPISODES = 50
+
+logger = logging.getLogger(__name__)
 
 
 class RunSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -91,7 +94,7 @@ def run(
                 on_episode(progress)
         seconds = time.perf_counter() - started
         seeds = _FIRST_EVALUATION_SEED + evaluation_rng.choice(2**31, settings.eval_episodes, replace=False)
-        tests = [loop.play(seed, learning=False, most_steps=limits.MAX_STEPS) for seed in seeds.tolist()]
+        tests = _evaluate(loop, seeds.tolist())
     unseen = [test for test in tests if test.layout not in record.layouts]
     latency = np.percentile(loop.recall_seconds, (50, 99)) * 1000 if loop.recall_seconds else None
     return RunResult(
@@ -107,6 +110,21 @@ def run(
         recall_p99_ms=None if latency is None else float(latency[1]),
         curve=record.curve,
     )
+
+
+def _evaluate(loop: EpisodeLoop, seeds: list[int]) -> list[Played]:
+    tests = []
+    for seed in seeds:
+        tests.append(loop.play(seed, learning=False, most_steps=limits.MAX_STEPS))
+        if not tests[-1].finished:
+            logger.warning(
+                "Evaluation stopped after %d episodes: the last had not ended after %d steps. "
+                "Give the environment the option max_episode_steps",
+                len(tests),
+                limits.MAX_STEPS,
+            )
+            break
+    return tests
 
 
 class Training:
