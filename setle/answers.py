@@ -171,9 +171,12 @@ class Stats(Record, frozen=True):
 
 
 class EncoderInfo(Record, frozen=True):
+    """`previous` marks the version that was active before the present one, which a roll-back returns to."""
+
     id: str
     active: bool
     metadata: dict[str, Any]
+    previous: bool = False
 
 
 class TaskInfo(Record, frozen=True):

@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_LINES = 2.0
 
 
 @contextlib.contextmanager
-def run_progress(label: str, steps: int) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(label: str, total: int, unit: str) -> Iterator[Callable[[int, str], None]]:
     """A bar on a terminal; elsewhere, a line every few seconds."""
     console = Console(stderr=True)
     columns = (
@@ -26,17 +26,22 @@ def run_progress(label: str, steps: int) -> Iterator[Callable[[Progress], None]]
     )
     due = 0.0
     with Bars(*columns, console=console, disable=not console.is_terminal) as bars:
-        bar = bars.add_task(label, total=steps)
+        bar = bars.add_task(label, total=total)
 
-        def show(progress: Progress) -> None:
+        def show(done: int, text: str) -> None:
             nonlocal due
-            text = (
-                f"{label}: episode {progress.episodes}, return {progress.mean_return:.2f}, "
-                f"success {progress.mean_success:.0%}"
-            )
-            bars.update(bar, completed=progress.env_steps, description=text)
+            bars.update(bar, completed=done, description=f"{label}: {text}")
             if not console.is_terminal and time.monotonic() >= due:
                 due = time.monotonic() + _SECONDS_BETWEEN_LINES
-                note(f"{text}, step {progress.env_steps} of {steps}")
+                note(f"{label}: {text}, {unit} {done} of {total}")
 
         yield show
+
+
+@contextlib.contextmanager
+def run_progress(label: str, steps: int) -> Iterator[Callable[[Progress], None]]:
+    with progress_bar(label, steps, "step") as show:
+        yield lambda progress: show(
+            progress.env_steps,
+            f"episode {progress.episodes}, return {progress.mean_return:.2f}, success {progress.mean_success:.0%}",
+        )

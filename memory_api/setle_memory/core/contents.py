@@ -58,6 +58,7 @@ class Contents:
         self.affordances = AffordanceTable()
         self.routes: dict[str, Routes] = {}
         self.active = UNTRAINED
+        self.previous: str | None = None
         self.searchable = {UNTRAINED}
         self.published: dict[str, dict[str, Any]] = {UNTRAINED: {}}
         self.clusters: dict[str, dict[str, Any]] = {}
@@ -84,7 +85,7 @@ class Contents:
                 self.published[change.encoder] = change.metadata
                 self.embeddings[change.encoder] = Embeddings(self._by_seq)
             case changes.Activated():
-                self.active = change.encoder
+                self.previous, self.active = self.active, change.encoder
                 self.searchable.add(change.encoder)
             case changes.Annotated():
                 self.clusters[change.task] = change.clusters
@@ -149,7 +150,10 @@ class Contents:
         ]
 
     def encoders(self) -> list[EncoderInfo]:
-        return [EncoderInfo(key, key == self.active, metadata) for key, metadata in self.published.items()]
+        return [self.encoder(key) for key in self.published]
+
+    def encoder(self, key: str) -> EncoderInfo:
+        return EncoderInfo(key, key == self.active, self.published[key], key == self.previous)
 
     def stats(self) -> Stats:
         tasks = self.tasks()

@@ -1,5 +1,6 @@
 """A namespace's encoder versions: embedding with them, publishing and activating."""
 
+import copy
 import functools
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from setle_memory.stores.base import Batch
 from setle_memory.stores.changes import Activated, Embedded, Published, Shaped
 
 _EPISODES_PER_COMMIT = 64
+_MOST_PASSES = 8
 
 
 class Encoders:
@@ -52,7 +54,7 @@ class Encoders:
             return batch
 
         self._replica.write(decide)
-        return EncoderInfo(described.id, described.id == self._replica.contents.active, described.metadata)
+        return copy.deepcopy(self._replica.contents.encoder(described.id))
 
     def activate(self, encoder: str) -> None:
         """The switch is one log entry, after every embedding: until then the old one serves."""
@@ -64,7 +66,10 @@ class Encoders:
         self._replica.catch_up()
         if encoder not in self._replica.contents.published:
             raise self._unknown(encoder)
-        self._backfill(encoder)
+        # Inserts wait while the latecomers are embedded, so go on until a pass leaves time for few of them.
+        for _ in range(_MOST_PASSES):
+            if self._backfill(encoder) <= _EPISODES_PER_COMMIT:
+                break
         self._replica.write(decide)
 
     def is_ready(self, pinned: str | None) -> bool:
@@ -91,7 +96,8 @@ class Encoders:
             self._backfill(pinned)
         return pinned
 
-    def _backfill(self, encoder: str) -> None:
+    def _backfill(self, encoder: str) -> int:
+        """Embed what the version lacks, without holding up anyone. Gives how many episodes that was."""
         contents = self._replica.contents
         with self._replica.reading:
             missing = [contents.traces[key] for key in contents.unembedded(encoder)]
@@ -99,6 +105,7 @@ class Encoders:
             seqs = {trace.id: trace.seq for trace in missing[start : start + _EPISODES_PER_COMMIT]}
             embedded = self.embed(encoder, contents.sizes, self._load(list(seqs)))
             self._replica.write(functools.partial(_still_wanted, embedded, seqs))
+        return len(missing)
 
     def _load(self, episode_ids: list[str]) -> list[Episode]:
         episodes = (self._replica.store.episode(self._replica.name, key) for key in episode_ids)
