@@ -9,7 +9,7 @@ from minigrid.core.world_object import Ball, Key
 from setle import InvalidInput
 from setle_cli.processes import server_process, setle_command
 from setle_encoder.perception.pretrained.fingerprint import fingerprint
-from setle_encoder.perception.pretrained.sam import objects_among, prompts
+from setle_encoder.perception.pretrained.sam import ink_of, objects_among, prompts
 from setle_encoder.perception.pretrained.sam_weights import load_sam
 from setle_encoder.perception.registry import make_perceiver
 from setle_encoder.perception.segments import Look
@@ -30,6 +30,11 @@ def test_prompts_lie_on_ink_and_miss_no_thin_line():
     points = prompts(ink)
     assert len(points) == 32
     assert ink[*(points[:, ::-1] * 64).astype(int).T].all()
+
+
+def test_the_crossings_of_a_grid_are_not_ink():
+    assert not ink_of(grid_with(None), ground=0).any()
+    assert ink_of(grid_with(Ball("blue")), ground=0)[8:16, 8:16].sum() >= 20
 
 
 def test_masks_become_disjoint_objects_without_the_ground():

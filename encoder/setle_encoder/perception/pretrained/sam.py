@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from segment_anything import SamAutomaticMaskGenerator
 
 from setle_encoder.perception.compiled import Floats, Frame
@@ -35,7 +36,7 @@ class SamSegmenter:
         pass
 
     def segment(self, frame: Frame, ground: int) -> Segments:
-        ink = find_patches(as_frame(frame), ground)[0][1:-1, 1:-1] >= 0
+        ink = ink_of(as_frame(frame), ground)
         if not ink.any():
             return Segments.of(frame, [])
         generator = SamAutomaticMaskGenerator(
@@ -48,6 +49,13 @@ class SamSegmenter:
         )
         found = sorted(generator.generate(frame), key=lambda mask: -mask["predicted_iou"])
         return objects_among((mask["segmentation"] for mask in found), frame, ink)
+
+
+def ink_of(frame: Frame, ground: int) -> Mask:
+    """What is drawn, less lone specks such as a grid's crossings, which one mask would gather into an object."""
+    islands, _ = ndimage.label(find_patches(frame, ground)[0][1:-1, 1:-1] >= 0, np.ones((3, 3)))
+    ink: Mask = (islands > 0) & (np.bincount(islands.ravel())[islands] >= _SMALLEST_OBJECT)
+    return ink
 
 
 def prompts(ink: Mask) -> Floats:
