@@ -3,7 +3,6 @@
 import asyncio
 
 from fastapi import FastAPI, Request, Response
-from starlette.routing import Route
 
 from setle import checks, wire
 from setle.errors import Unavailable
@@ -93,7 +92,7 @@ def create_app(worker: Worker) -> FastAPI:
     """Other models join with routes and a `SlowLane` of their own, on `worker.accelerator`."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_route(messages.ENCODE, worker.encode, ["POST"])
-    app.router.routes.append(Route(messages.STEP_STREAM, StepStream(worker.encode_frame), methods=["POST"]))
+    app.add_middleware(StepStream, handle=worker.encode_frame)
     app.add_route(messages.ENCODE_EPISODES, worker.encode_episodes, ["POST"])
     app.add_route(f"{messages.ENCODERS}/{{id}}", worker.upload, ["PUT"])
     app.add_route("/healthz", worker.health, ["GET"])

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
@@ -34,16 +34,17 @@ class Lane:
         self._limit = limit
         self._under_way = 0
 
-    @contextlib.contextmanager
-    def place(self) -> Iterator[None]:
+    def place(self) -> contextlib.AbstractContextManager[None]:
         """Take it before reading the body, so that the limit bounds memory too."""
+        return self
+
+    def __enter__(self) -> None:
         if self._under_way >= self._limit:
             raise Unavailable(f"Its queue for {self._name} is full ({self._limit} requests)")
         self._under_way += 1
-        try:
-            yield
-        finally:
-            self._under_way -= 1
+
+    def __exit__(self, *exception: object) -> None:
+        self._under_way -= 1
 
 
 class SlowLane(Lane):
@@ -73,13 +74,15 @@ class StepLane(Lane):
     async def encode(self, encoder: EncoderRef, window: Window) -> Array:
         # Loading also checks the sizes, so one bad request cannot fail its batch.
         runners = tuple([await host.load_async(encoder, window) for host in self._hosts])
-        loop = asyncio.get_running_loop()
-        if runners not in self._waiting:
-            self._waiting[runners] = []
-            loop.call_soon(self._drain, runners)
-        result: asyncio.Future[Array] = loop.create_future()
-        self._waiting[runners].append(_Job(window, result))
-        return await result
+        job = _Job(window, asyncio.get_running_loop().create_future())
+        waiting = self._waiting.setdefault(runners, [])
+        waiting.append(job)
+        if len(waiting) == 1:  # the first lets the others join, and then runs the batch
+            try:
+                await asyncio.sleep(0)
+            finally:
+                self._drain(runners)
+        return await job.result
 
     def _drain(self, runners: tuple[Runner, ...]) -> None:
         wanted = [job for job in self._waiting.pop(runners) if not job.result.cancelled()]
