@@ -11,7 +11,7 @@ from setle_encoder.set_encoder import weights
 from setle_memory.transfer import export_memory, import_memory, replacing
 from tests.support.deployment import Service
 from tests.support.episodes import random_episode
-from tests.support.neo4j import fresh_namespace, neo4j_uri  # noqa: F401
+from tests.support.neo4j import fresh_namespace
 
 BY_HAND = {
     "task": "Tür \u2028 🗝",
@@ -71,7 +71,7 @@ def test_every_namespace_moves_and_a_repeat_adds_nothing(source, tmp_path):
     assert exported(tmp_path) == data
 
 
-def test_a_memory_survives_a_trip_through_neo4j_and_a_server(source, neo4j_uri, tmp_path):  # noqa: F811
+def test_a_memory_survives_a_trip_through_neo4j_and_a_server(source, neo4j_uri, tmp_path):
     name = fresh_namespace()
     imported(exported(source, "default"), neo4j_uri, name)
     with Service("serve", "--memory", tmp_path / "served") as server:
@@ -121,6 +121,8 @@ def test_a_file_as_editors_save_it_reads_the_same(source, tmp_path, resave):
     [
         (b"{oops\n", setle.InvalidInput, "JSON"),
         (b"[" + line().strip() + b"]\n", setle.InvalidInput, "one whole JSON object"),
+        (line(states=[{"features": [float("nan"), 0]}] * 2), setle.InvalidInput, "features"),
+        (b'{"setle": "export", "version": "1", "namespaces": []}\n', setle.InvalidInput, "`int`.*version"),
         (line(steps=[]), setle.InvalidInput, "steps"),
         (line(sucess=True), setle.InvalidInput, "sucess"),
         (line(states=[{"features": [1]}] * 2), setle.SchemaMismatch, "features"),

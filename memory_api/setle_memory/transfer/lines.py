@@ -69,12 +69,15 @@ def parse(text: str) -> Line | Unnamed:
         raise InvalidInput("This is not UTF-8 text. Unpack the file, or save it as UTF-8") from None
     try:
         glance = wire.decode(data, _Glance, wire.JSON)
-    except InvalidInput as error:
-        raise InvalidInput(f"Expected one whole JSON object on each line: {error}") from None
+    except InvalidInput:
+        try:
+            return wire.decode(data, Episode, wire.JSON)  # fails too, and names the field of a NaN
+        except InvalidInput as error:
+            raise InvalidInput(f"{error}. Each line must be one whole JSON object") from None
     if glance.setle is None:
         episode = wire.decode(data, Episode, wire.JSON)
         return Unnamed(episode) if glance.id is None else episode
-    if glance.setle == "export" and glance.version != FORMAT_VERSION:
+    if glance.setle == "export" and type(glance.version) is int and glance.version != FORMAT_VERSION:
         raise UnsupportedFormat(
             f"The export has format version {glance.version}; this setle reads {FORMAT_VERSION}. Upgrade setle"
         )
