@@ -119,7 +119,7 @@ services:
   create-agent:
     <<: *agent
     command:
-      [setle, run, "${SETLE_CREATE_ENV:-CreateLevelPush-v0}", --agent, random, --namespace, create, --steps, "${SETLE_STEPS:-2000}"]
+      [setle, run, "${SETLE_CREATE_ENV:-CreateLevelPush-v0}", --agent, recall, --namespace, create, --steps, "${SETLE_STEPS:-20000}"]
 
 volumes:
   neo4j-data:

@@ -76,6 +76,11 @@ def test_neo4j_knows_every_setting_and_is_the_tested_version(neo4j_server):
     }
     with open_driver(neo4j_server.uri) as driver:
         assert settings <= {row["name"] for row in ask(driver, "SHOW SETTINGS YIELD name")}
+        # The image advertises localhost, so `neo4j://neo4j` works only if routing repeats the caller's address.
+        ((servers,),) = ask(
+            driver, "CALL dbms.routing.getRoutingTable({address: 'neo4j:7687'}) YIELD servers"
+        )
+        assert {address for server in servers for address in server["addresses"]} == {"neo4j:7687"}
         ((version,),) = ask(driver, "CALL dbms.components() YIELD versions RETURN versions[0]")
     assert neo4j["image"] == f"neo4j:{version}-community"
 

@@ -1,7 +1,7 @@
 import pytest
 
 import setle
-from tests.support.neo4j import ask, fresh_namespace, neo4j_server, neo4j_uri, open_driver  # noqa: F401
+from tests.support.neo4j import ask, fresh_namespace, neo4j_server, open_driver  # noqa: F401
 
 
 @pytest.fixture
@@ -10,13 +10,13 @@ def namespace():
 
 
 @pytest.fixture
-def memory(neo4j_uri, namespace):  # noqa: F811
+def memory(neo4j_uri, namespace):
     with setle.connect(neo4j_uri, namespace) as opened:
         yield opened
 
 
 @pytest.fixture
-def cypher(neo4j_uri, namespace):  # noqa: F811
+def cypher(neo4j_uri, namespace):
     """Runs a query, with this test's `$namespace`."""
     with open_driver(neo4j_uri) as driver:
         yield lambda text, **parameters: ask(driver, text, **{"namespace": namespace} | parameters)
