@@ -12,7 +12,7 @@ from benchmarks.recall import played
 from benchmarks.support import fill, print_table, standard_episodes
 from setle import Episode, Memory
 
-SMALL_STEPS = 10_000
+SMALL_STEPS = 5_000
 TIMED_EPISODES = 100
 WRITERS = 8
 

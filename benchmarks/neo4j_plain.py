@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +20,8 @@ from setle import Episode, Sizes, Window, wire
 from setle_cli.processes import server_process
 from setle_encoder.serving.run import Listener
 from tests.support.neo4j import ask, open_driver
+
+warnings.filterwarnings("ignore", "There exist node types")  # objects only send, as in our encoder
 
 _EMBED = """
 MATCH (:Episode {namespace: $namespace, id: $id})-[:HAS_STATE]->(state)
