@@ -5,6 +5,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -12,17 +13,19 @@ import numpy as np
 
 from setle import Memory, limits
 from setle_agents.environments.catalogue import make_world
-from setle_agents.environments.world import Goal
+from setle_agents.environments.world import Goal, World
 from setle_agents.registry import make_agent
 from setle_agents.running.ablations import ablate
 from setle_agents.running.curves import Curve
 from setle_agents.running.loop import EpisodeLoop, Played
+from setle_agents.running.video import RENDER_MODE, Recorder
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 # Training draws its seeds below this and evaluation from it up, so that they never share one.
 _FIRST_EVALUATION_SEED = 2**31
 _RECENT_EPISODES = 50
+_VIDEO_TAKES = 5
 
 logger = logging.getLogger(__name__)
 
@@ -73,17 +76,21 @@ class RunResult(msgspec.Struct, frozen=True):
 
 
 def run(
-    settings: RunSettings, memory: Memory, on_episode: Callable[[Progress], None] | None = None
+    settings: RunSettings,
+    memory: Memory,
+    on_episode: Callable[[Progress], None] | None = None,
+    video: Path | None = None,
 ) -> RunResult:
-    world = make_world(
-        settings.env_id, settings.perceiver, settings.perceiver_options, **settings.env_options
-    )
+    """`video` records one more episode, after the evaluation."""
     agent_rng, ablation_rng, training_rng, evaluation_rng = np.random.default_rng(settings.seed).spawn(4)
-    with contextlib.closing(world.env):
+    with contextlib.ExitStack() as open_worlds:
+        world = _open_world(settings, open_worlds)
+        recorder = video and Recorder(video, _open_world(settings, open_worlds, render_mode=RENDER_MODE))
         memory.stats()  # a wrong address or key should fail now, not be waited out as an outage
         if settings.ablation:
             memory = ablate(memory, settings.ablation, ablation_rng)
-        loop = EpisodeLoop(world, make_agent(settings.agent, world, memory, agent_rng), memory)
+        agent = make_agent(settings.agent, world, memory, agent_rng)
+        loop = EpisodeLoop(world, agent, memory)
         record = Training(world.goal)
         started = time.perf_counter()
         while record.steps < settings.steps and not (settings.until_solved and record.solved_at):
@@ -95,6 +102,9 @@ def run(
         seconds = time.perf_counter() - started
         seeds = _FIRST_EVALUATION_SEED + evaluation_rng.choice(2**31, settings.eval_episodes, replace=False)
         tests = _evaluate(loop, seeds.tolist())
+        if recorder:
+            takes = _FIRST_EVALUATION_SEED + evaluation_rng.integers(2**31, size=_VIDEO_TAKES)
+            recorder.record(EpisodeLoop(recorder.world, agent, memory), takes.tolist())
     unseen = [test for test in tests if test.layout not in record.layouts]
     latency = np.percentile(loop.recall_seconds, (50, 99)) * 1000 if loop.recall_seconds else None
     return RunResult(
@@ -110,6 +120,13 @@ def run(
         recall_p99_ms=None if latency is None else float(latency[1]),
         curve=record.curve,
     )
+
+
+def _open_world(settings: RunSettings, stack: contextlib.ExitStack, **overrides: Any) -> World:
+    options = settings.env_options | overrides
+    world = make_world(settings.env_id, settings.perceiver, settings.perceiver_options, **options)
+    stack.callback(world.env.close)
+    return world
 
 
 def _evaluate(loop: EpisodeLoop, seeds: list[int]) -> list[Played]:

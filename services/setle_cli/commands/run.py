@@ -24,6 +24,9 @@ def command(
     perceiver_option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as once_per_episode=true. Repeatable.")
     ] = None,
+    env_option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="For gym.make: split=test. Repeatable.")
+    ] = None,
     ablation: Annotated[
         str | None,
         typer.Option(
@@ -32,6 +35,10 @@ def command(
     ] = None,
     curve: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each episode's return as CSV.")
+    ] = None,
+    video: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Record the first success in 5 more episodes, as .gif or .webp."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -52,20 +59,21 @@ def command(
         until_solved,
         ablation,
         perceiver,
-        perceiver_options=dict(map(_option, perceiver_option or ())),
+        env_options=dict(_option("--env-option", text) for text in env_option or ()),
+        perceiver_options=dict(_option("--perceiver-option", text) for text in perceiver_option or ()),
     )
     with setle.connect(memory, namespace) as opened, run_progress(agent, steps) as show:
-        result = run(settings, opened, show)
+        result = run(settings, opened, show, video)
     figures = {name: value for name, value in msgspec.structs.asdict(result).items() if name != "curve"}
     report({"env_id": env_id, "agent": agent, "seed": settings.seed, **figures}, as_json)
     if curve:
         write_curve(curve, result.curve)
 
 
-def _option(text: str) -> tuple[str, Any]:
+def _option(flag: str, text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise typer.BadParameter(f"expected KEY=VALUE, got {text!r}", param_hint="--perceiver-option")
+        raise typer.BadParameter(f"expected KEY=VALUE, got {text!r}", param_hint=flag)
     try:
         return name, json.loads(value)
     except json.JSONDecodeError:
