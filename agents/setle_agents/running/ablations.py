@@ -6,13 +6,13 @@ from typing import Any, Unpack, cast
 import numpy as np
 from msgspec.structs import replace
 
-from setle import Affordances, EpisodePage, Memory, Recall, checks
+from setle import Affordances, Episode, EpisodePage, Memory, Recall, Step, checks
 from setle.memory import WindowLike
 from setle.queries import PageOptions, RecallOptions
 
 ABLATIONS = {
     "emptied": "recalls and lists of episodes answer as an empty memory would",
-    "shuffled": "every recall answers for an earlier moment, and affordances name the wrong objects",
+    "shuffled": "recalls answer for an earlier moment, and affordances and episodes name the wrong objects or tools",
     "no-evidence": "matches and nodes stay; evidence and affordances are removed",
     "no-affordances": "only the affordances are removed",
     "no-routes": "only the evidence for each action is removed",
@@ -25,12 +25,26 @@ class _Ablated:
         self._ablation = ablation
         self._rng = rng
         self._earlier: deque[Recall] = deque(maxlen=1000)
+        self._interactions: deque[Step] = deque(maxlen=1000)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._memory, name)
 
     def episodes(self, **options: Unpack[PageOptions]) -> EpisodePage:
         return EpisodePage([], None) if self._ablation == "emptied" else self._memory.episodes(**options)
+
+    def get(self, episode_id: str) -> Episode:
+        episode = self._memory.get(episode_id)
+        if self._ablation != "shuffled":
+            return episode
+        return replace(episode, steps=[self._with_another_tool(step) for step in episode.steps])
+
+    def _with_another_tool(self, step: Step) -> Step:
+        if step.interaction is None:
+            return step
+        self._interactions.append(step)
+        other = self._interactions[self._rng.integers(len(self._interactions))]
+        return replace(step, action=other.action, interaction=other.interaction)
 
     def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
         true = self._memory.recall(window, **options)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from setle.checks import Array
 from setle_agents.create.tools import TOOL_TYPES
@@ -53,6 +54,7 @@ class _Replay(NamedTuple):
 class AffordanceModel:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
+        self._threads = ThreadpoolController()
         self._network = Network(motion.INPUTS, motion.OUTPUTS, rng)
         self._replays: list[_Replay] = []
         self._lessons = np.zeros(_LESSONS, _LESSON)
@@ -65,13 +67,11 @@ class AffordanceModel:
         self.spacing = 0.0
         """The least distance at which two tools were ever placed, or 0 before any were."""
 
-    @property
-    def updates(self) -> int:
-        return self._network.updates
-
     def add(self, track: Track) -> None:
         seen = np.array(track.seen)
-        replay = _Replay(track.things.copy(), np.array(track.counts), seen, np.array(track.places), track.opening())
+        replay = _Replay(
+            track.things.copy(), np.array(track.counts), seen, np.array(track.places), track.opening()
+        )
         if len(self._replays) < _MOST_EPISODES:
             self._replays.append(replay)
         else:
@@ -95,16 +95,19 @@ class AffordanceModel:
         if not self._drops:
             return
         self._measure()
-        for _ in range(updates):
-            self._draw_lessons()
-            if not self._written:
-                return
-            batch = self._lessons.take(self._rng.integers(min(self._written, _LESSONS), size=_BATCH))
-            _disguise(batch[: int(_DISGUISED_SHARE * _BATCH)], _DISGUISED_INPUTS)
-            activations = self._network.forward(np.ascontiguousarray(batch["inputs"]))
-            slopes = np.zeros_like(activations[-1])
-            _loss_slopes(activations[-1], batch, slopes)
-            self._network.descend(activations, slopes, 6e-3 / math.sqrt(1 + self.updates / 2000))
+        with self._threads.limit(limits=1, user_api="blas"):  # on matrices this small, threads only wait
+            for _ in range(updates):
+                self._draw_lessons()
+                if self._written:
+                    self._update()
+
+    def _update(self) -> None:
+        batch = self._lessons.take(self._rng.integers(min(self._written, _LESSONS), size=_BATCH))
+        _disguise(batch[: int(_DISGUISED_SHARE * _BATCH)], _DISGUISED_INPUTS)
+        activations = self._network.forward(np.ascontiguousarray(batch["inputs"]))
+        slopes = np.zeros_like(activations[-1])
+        _loss_slopes(activations[-1], batch, slopes)
+        self._network.descend(activations, slopes, 6e-3 / math.sqrt(1 + self._network.updates / 2000))
 
     def _measure(self) -> None:
         """A ball's first drop gives gravity roughly, and the bends of its path that agree give it exactly."""
@@ -122,9 +125,7 @@ class AffordanceModel:
             replay = self._replays[index]
             balls = np.frombuffer(bytearray(replay.opening.tobytes()), motion.BALL)
             waiting = np.full(len(balls), -1)
-            self._written = _replay(
-                self.physics, replay, balls, waiting, self._lessons, self._written
-            )
+            self._written = _replay(self.physics, replay, balls, waiting, self._lessons, self._written)
             if self._written >= wanted:
                 break
 
@@ -160,7 +161,9 @@ def _replay(
             if earlier >= 0 and course.since == 0:
                 lesson = out[earlier]
                 lesson.has_change = True
-                if _still_touches(things, balls, index, now):  # rolling: the mean velocity is the best there is
+                if _still_touches(
+                    things, balls, index, now
+                ):  # rolling: the mean velocity is the best there is
                     move = (now - seen[step - 1, index]) * 0.5 if lesson.left == 1 else now - before
                     lesson.change = move - lesson.free_velocity
                 else:

@@ -5,120 +5,83 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from setle import Episode, Memory, Window
+from setle import Episode, InvalidInput, Memory, limits
 from setle.queries import RecallOptions
 from setle_agents.agent import Situation
 from setle_agents.create.coordinates import HALF
 from setle_agents.create.tools import NO_OP
-from setle_agents.environments.scenes import SceneField
+from setle_agents.environments.create import Unmirrored
 from setle_agents.environments.world import World
-from setle_agents.recall.tools.affordances import follow
+from setle_agents.recall.tools.attempt import Attempt
 from setle_agents.recall.tools.knowledge import Knowledge
 from setle_agents.recall.tools.recalled import recalled_plans
-from setle_agents.recall.tools.rollouts import HORIZON, WAIT, Costs, Problem
-from setle_agents.recall.tools.search import Placement, Search
-from setle_agents.recall.tools.things import THING
-from setle_agents.recall.tools.track import Track
+from setle_agents.recall.tools.rollouts import HORIZON, WAIT
+from setle_agents.recall.tools.search import Placement
 
-_EFFORT = 1500
-_EFFORT_WITH_A_WIN = 600
-_STEPS_OF_PLAY = 1500
 _RECALL_STEPS = (0, 2, 4, 7, 10)
 _BOLD_SHARE = 0.2
-COSTS = Costs()
+_CURIOSITY_HALF_LIFE = 1500  # stored steps
 
 
 class ToolAgent:
     """Plans with an affordance model that it learns from the memory, starting from recalled placements."""
 
     def __init__(self, world: World, memory: Memory, rng: np.random.Generator) -> None:
+        if not isinstance(world.perceiver, Unmirrored):
+            raise InvalidInput(
+                f"The recall agent needs Discrete actions or CREATE's; {world.task} has "
+                f"{world.env.action_space}. Try `random`"
+            )
+        spec = world.env.spec
         self._task = world.task
         self._rng = rng
-        self._interactions = cast(SceneField, world.perceiver).interactions.embeddings
-        self._skip_flag = len(cast(spaces.Tuple, world.env.action_space)) == 3
+        self._interactions = world.perceiver.interactions.embeddings
+        self._has_skip_flag = len(cast(spaces.Tuple, world.env.action_space)) == 3
+        self._step_limit = (spec and spec.max_episode_steps) or limits.MAX_STEPS
         self._knowledge = Knowledge(memory, world.task, rng)
 
     def begin(self, observation: Any, *, learning: bool) -> None:
         self._knowledge.catch_up()
-        self._inventory = inventory = observation["inventory"]
-        self._slots = np.flatnonzero(inventory != NO_OP)
+        self._inventory = observation["inventory"]
+        self._slots = np.flatnonzero(self._inventory != NO_OP)
         self._learning = learning
+        self._attempt: Attempt | None = None
         self._step = 0
-        self._won = False
-        bold = learning and self._rng.random() < _BOLD_SHARE
-        self._spacing = self._knowledge.affordances.spacing * (0.9 if bold else 1)
-        self._costs = COSTS._replace(doubt=0.0) if bold else COSTS
 
     def request(self) -> RecallOptions | None:
-        if self._step not in _RECALL_STEPS or self._won or (self._step and self._search.expects_win):
+        """Placements are wanted early on, and only while no plan is expected to win."""
+        attempt = self._attempt
+        if self._step not in _RECALL_STEPS or (attempt and (attempt.won or attempt.expects_win)):
             return None
         return {"task": self._task, "success": True, "k": 4, "next_steps": HORIZON, "max_nodes": 0}
 
     def act(self, situation: Situation) -> Any:
-        if self._step:
-            self._observe(situation.window)
+        window = situation.window
+        if self._attempt is None:
+            bold = self._learning and self._rng.random() < _BOLD_SHARE
+            tools = self._inventory[self._slots]
+            self._attempt = Attempt(self._knowledge, window.states[-1], tools, self._rng, bold=bold)
         else:
-            self._look(situation.window)
+            self._attempt.observe(window.steps[-1], window.states[-1])
+        placement = self._choose(self._attempt, situation)
         self._step += 1
-        slot, place = self._choose(situation)
-        position = np.array([place.real, place.imag], np.float32) / HALF
-        if slot != WAIT:
-            return (int(self._slots[slot]), position, 0)[: 2 + self._skip_flag]
-        if self._skip_flag:
-            return 0, position, 1
-        # An inventory may lack the no-op. A tool in a bottom corner is then the nearest thing to waiting.
-        return int(np.argmax(self._inventory == NO_OP)), np.array([1, -1], np.float32)
+        return self._as_action(*placement)
 
     def finish(self, episode: Episode) -> None:
         """Nothing: the agent learns only what it reads back from the memory."""
 
-    def _look(self, window: Window) -> None:
-        self._track = Track(window.states[-1])
-        self._balls = self._track.opening()
-        self._aim = self._knowledge.goals.choose(self._track, self._rng)
-        self._search = Search(len(self._balls), self._rng)
-        self._tools = self._knowledge.affordances.describe(self._inventory[self._slots])
-        self._things = np.zeros(0, THING)
-
-    def _observe(self, window: Window) -> None:
-        track = self._track
-        track.add(window.steps[-1], window.states[-1])
-        if len(self._things) != len(track.things) + HORIZON:
-            self._lay_out()
-        physics = self._knowledge.affordances.physics
-        follow(physics, self._things[: len(track.things)], self._balls, *track.seen[-2:])
-        self._things["centre"][: len(track.colours)] = track.places[-1]
-        self._won = self._won or self._knowledge.goals.is_prize(window.steps[-1].reward)
-        self._search.move_on()
-
-    def _lay_out(self) -> None:
-        track = self._track
-        self._things = np.zeros(len(track.things) + HORIZON, THING)
-        self._things[: len(track.things)] = track.things
-        if track.placed:
-            tools = self._knowledge.affordances.describe(track.placed)
-            tools["centre"] = track.things["centre"][-len(tools) :]
-            self._things[len(track.colours) : len(track.things)] = tools
-
-    def _choose(self, situation: Situation) -> Placement:
-        knowledge, search = self._knowledge, self._search
-        if not len(self._slots) or (self._won and not self._learning):
+    def _choose(self, attempt: Attempt, situation: Situation) -> Placement:
+        if not len(self._slots) or (attempt.won and not self._learning):
             return WAIT, 0j
-        if self._aim is None:
-            return int(self._rng.integers(len(self._slots))), complex(*self._rng.uniform(-HALF, HALF, 2))
-        if not len(self._things):
-            self._lay_out()
-        model = knowledge.affordances
-        problem = Problem(
-            self._things, len(self._track.things), self._tools, *self._aim, self._spacing, knowledge.routes.detours, self._costs
-        )
-        search.review(model.physics, problem, self._balls)
-        curiosity = max(0.005, 0.7 * 0.5 ** (knowledge.steps / _STEPS_OF_PLAY))
-        if self._won or (self._learning and self._rng.random() < curiosity):
-            return search.experiment(problem)
-        for placements in recalled_plans(situation, self._inventory[self._slots], self._interactions):
-            search.offer(model.physics, problem, placements)
-        return search.improve(model.physics, problem, self._effort())
+        curiosity = max(0.005, 0.7 * 0.5 ** (self._knowledge.steps / _CURIOSITY_HALF_LIFE))
+        if attempt.won or (self._learning and self._rng.random() < curiosity):
+            return attempt.experiment()
+        recalled = recalled_plans(situation, self._inventory[self._slots], self._interactions)
+        return attempt.plan(recalled, self._step_limit - self._step)
 
-    def _effort(self) -> int:
-        return int((_EFFORT_WITH_A_WIN if self._search.expects_win else _EFFORT) / (1 + (self._step / 10) ** 2))
+    def _as_action(self, tool: int, place: complex) -> tuple[Any, ...]:
+        waits = tool == WAIT
+        slot = np.argmax(self._inventory == NO_OP) if waits else self._slots[tool]
+        # An inventory may lack the no-op. A tool in a bottom corner is then the nearest thing to waiting.
+        position = np.array([1, -1] if waits else [place.real / HALF, place.imag / HALF], np.float32)
+        return (int(slot), position, int(waits)) if self._has_skip_flag else (int(slot), position)

@@ -55,7 +55,9 @@ class Goals:
         meetings.met.update({(kinds[a], kinds[b]) for a, b in np.argwhere(close.any(axis=0)).tolist()})
         if episode.success:
             rewards = [step.reward for step in episode.steps]
-            meetings.paid.update({(kinds[a], kinds[b]) for a, b in np.argwhere(close[np.argmax(rewards)]).tolist()})
+            meetings.paid.update(
+                {(kinds[a], kinds[b]) for a, b in np.argwhere(close[np.argmax(rewards)]).tolist()}
+            )
             meetings.prize = min(meetings.prize, max(rewards))
 
     def is_prize(self, reward: float) -> bool:

@@ -11,7 +11,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(function: F) -> F:
     """Compiled and kept on disk. It checks no bounds and counts no references, so it cannot allocate."""
-    options = {"cache": True, "error_model": "numpy", "fastmath": True, "_nrt": False}
+    options = {
+        "cache": True,
+        "error_model": "numpy",
+        "fastmath": True,
+        "no_cfunc_wrapper": True,
+        "_nrt": False,
+    }
     return cast(F, numba.njit(**options)(function))
 
 

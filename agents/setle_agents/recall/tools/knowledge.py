@@ -11,7 +11,7 @@ from setle_agents.recall.tools.goals import Goals
 from setle_agents.recall.tools.routes import Routes
 from setle_agents.recall.tools.track import Track
 
-_UPDATES_PER_STEP = 0.5
+_UPDATES_PER_STEP = 0.4
 _UPDATES_AT_A_TIME = 40
 _MOST_UPDATES_AT_ONCE = 30_000
 _MOST_EPISODES_AT_ONCE = 30_000

@@ -14,7 +14,7 @@ from setle.checks import Array
 from setle_agents.create.coordinates import HALF
 from setle_agents.recall.tools.kernels import capped, dot, kernel, norm
 from setle_agents.recall.tools.network import answer
-from setle_agents.recall.tools.things import TRAITS, Things, surface
+from setle_agents.recall.tools.things import RED, TRAITS, Things, surface
 
 SAMPLES = 4  # points of a ball's path in each step
 NEAR = 0.8  # a miss by less is put to the network too
@@ -54,7 +54,7 @@ COURSE = np.dtype(
         ("origin", "c16"),
         ("launch", "c16"),
         ("pull", "c16"),
-        ("support", "c16"),
+        ("support", "c16"),  # the normal of that contact
         ("met", "i8", _MOST_CONTACTS),
         ("contacts", "i8"),
         ("free_place", "c16"),  # where the step would have ended without that contact
@@ -129,7 +129,9 @@ def _velocity(course: Any, time: float) -> complex:
 
 
 @kernel
-def _set_course(ball: Any, course: Any, since: float, origin: complex, launch: complex, pull: complex) -> None:
+def _set_course(
+    ball: Any, course: Any, since: float, origin: complex, launch: complex, pull: complex
+) -> None:
     course.since, course.origin, course.launch, course.pull = since, origin, launch, pull
     for sample in range(int(since * SAMPLES), SAMPLES):
         ball.path[sample] = _place(course, (sample + 1) / SAMPLES)
@@ -151,20 +153,32 @@ def _next_contact(courses: Any, things: Things, balls: Balls) -> tuple[float, in
         course = courses[index]
         if balls[index].gone or (balls[index].resting and not course.contacts):
             continue
-        for other in range(len(things)):
-            since, radius = course.since, things[index].pad
-            offset, velocity, pull = course.origin - things[other].centre, course.launch, course.pull
-            if other < len(balls):
-                its = courses[other]
-                if other == index or balls[other].gone or not _may_meet(its, index):
-                    continue
-                since = max(since, its.since)
-                offset, pull = _place(course, since) - _place(its, since), pull - its.pull
+        radius = things[index].pad
+        for other in range(len(balls)):
+            its = courses[other]
+            if (
+                other != index
+                and not balls[other].gone
+                and _may_meet(its, index)
+                and _may_meet(course, other)
+            ):
+                since = max(course.since, its.since)
+                offset = _place(course, since) - _place(its, since)
                 velocity = _velocity(course, since) - _velocity(its, since)
-            speed = norm(velocity) + norm(pull) * (1 - since) + 1e-6
-            apart = norm(offset) - things[other].reach - radius - NEAR
-            if apart < speed * (soonest - since) and _may_meet(course, other):
-                when = since + _approach(things[other], radius, offset, velocity, pull, speed, 1 - since)
+                when = since + _approach(
+                    things[other], radius, offset, velocity, course.pull - its.pull, 1 - since
+                )
+                if when < soonest:
+                    soonest, first, second = when, index, other
+        span = 1 - course.since
+        middle = _place(course, 1 - span / 2)
+        swept = radius + NEAR + (norm(course.launch) + norm(course.pull) * span) * span / 2
+        for other in range(len(balls), len(things)):
+            thing = things[other]
+            apart = middle - thing.centre
+            if dot(apart, apart) < (swept + thing.reach) ** 2 and _may_meet(course, other):
+                offset = course.origin - thing.centre
+                when = course.since + _approach(thing, radius, offset, course.launch, course.pull, span)
                 if when < soonest:
                     soonest, first, second = when, index, other
     return soonest, first, second
@@ -172,9 +186,10 @@ def _next_contact(courses: Any, things: Things, balls: Balls) -> tuple[float, in
 
 @kernel
 def _approach(
-    thing: Any, radius: float, offset: complex, velocity: complex, pull: complex, speed: float, span: float
+    thing: Any, radius: float, offset: complex, velocity: complex, pull: complex, span: float
 ) -> float:
     """When a parabola first touches an outline, or else passes closest if that is near. 2 means neither."""
+    speed = norm(velocity) + norm(pull) * span + 1e-6
     time, earlier, earlier_gap, closest, least = 0.0, 0.0, 0.0, 2.0, NEAR
     while True:
         gap = surface(thing, offset + (velocity + pull * (time / 2)) * time)[0] - radius
@@ -182,7 +197,7 @@ def _approach(
             return earlier + (time - earlier) * earlier_gap / (earlier_gap - gap + 1e-9)
         if gap < least:
             closest, least = time, gap
-        if time >= span:
+        if time >= span or gap - NEAR > speed * (span - time):
             return closest
         earlier, earlier_gap = time, gap
         time = min(span, time + max(gap, 0.8) / speed)
@@ -202,23 +217,35 @@ def _describe(physics: Physics, things: Things, balls: Balls, index: int, other:
     along = normal * 1j * hand
     ends = dot(first - offset, along), dot(last - offset, along)
     into, past = dot(closing, normal), dot(closing, along)
+    touched = balls[index].touched
     # fmt: off
-    circumstances = (
+    approach = (
         dot(thing.heading, normal), dot(thing.heading, along),
         2 * left - 1, 1.0 if when == 0 else 0.0, max(distance - own.pad, -6.0) / 2,
         into / 5, min(max(into, -1.0), 1.0), past / 5, velocity.real / 8, velocity.imag / 8,
+    )
+    outline = (
         normal.real, normal.imag, along.imag, hand / 2, dot(offset, along) / 8, min(thing.pad, 9.0) / 4,
         min(max(ends), 20.0) / 8, max(min(ends), -8.0) / 8, min(max(ends) / (past * left + 1), 2.0),
-    ) + (
-        dot(course.support, normal), dot(course.support, along), dot(its_support, normal), dot(its_support, along),
-        1.0 if balls[index].touched == other else 0.0, 1.0 if balls[index].touched >= 0 else 0.0,
-        course.contacts / 1.0, own.pad - 3.5, 1.0 if other < len(balls) else 0.0,
-        own.traits[-9] / 1.0, own.traits[-8] / 1.0, own.traits[-7] / 1.0,
     )
-    directions = (
-        thing.heading * 6, normal * 2, along * 2, 2 + 0j, 2j, normal * into, along * past, offset * 0.7
+    history = (
+        dot(course.support, normal), dot(course.support, along), dot(its_support, normal), dot(its_support, along),
+        1.0 if touched == other else 0.0, 1.0 if touched != _NOTHING else 0.0, 1.0 * course.contacts,
     )
     # fmt: on
+    red, green, blue = own.traits[RED] * 1.0, own.traits[RED + 1] * 1.0, own.traits[RED + 2] * 1.0
+    parties = own.pad - 3.5, 1.0 if other < len(balls) else 0.0, red, green, blue
+    circumstances = approach + outline + history + parties
+    directions = (
+        thing.heading * 6,
+        normal * 2,
+        along * 2,
+        2 + 0j,
+        2j,
+        normal * into,
+        along * past,
+        offset * 0.7,
+    )
     for column in range(CIRCUMSTANCES):
         course.inputs[column] = circumstances[column]
     for column in range(TRAITS):

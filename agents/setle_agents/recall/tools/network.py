@@ -20,7 +20,9 @@ class Network:
     """
 
     def __init__(self, inputs: int, outputs: int, rng: np.random.Generator) -> None:
-        self._shapes = [(rows + 1, columns) for rows, columns in itertools.pairwise((inputs, WIDTH, WIDTH, outputs))]
+        self._shapes = [
+            (rows + 1, columns) for rows, columns in itertools.pairwise((inputs, WIDTH, WIDTH, outputs))
+        ]
         size = sum(map(math.prod, self._shapes))
         self._flat = np.zeros((5, size), np.float32)
         self._weights, self.layers, self._gradients = map(self._as_layers, self._flat[:3])
@@ -66,7 +68,9 @@ def _adam(flat: Any, rate: float, averaging: float) -> None:
     for index in range(len(weights)):
         # The small terms keep unused weights away from subnormal numbers, which are very slow.
         mean[index] += np.float32(0.1) * (gradient[index] - mean[index]) + np.float32(1e-20)
-        square[index] += np.float32(0.01) * (gradient[index] * gradient[index] - square[index]) + np.float32(1e-8)
+        square[index] += np.float32(0.01) * (gradient[index] * gradient[index] - square[index]) + np.float32(
+            1e-8
+        )
         weights[index] -= np.float32(rate) * mean[index] / np.sqrt(square[index])
         average[index] += np.float32(averaging) * (weights[index] - average[index])
 

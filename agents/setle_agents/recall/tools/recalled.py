@@ -23,7 +23,10 @@ def recalled_plans(situation: Situation, at_hand: Any, interactions: Array) -> I
         steps = {when: step for when, step in enumerate(match.next_steps) if step.action != NO_OP}
         if not steps or not match.next_steps[0].positions:
             continue
-        there, places = points(match.next_steps[0].positions), points([step.params for step in steps.values()])
+        there, places = (
+            points(match.next_steps[0].positions),
+            points([step.params for step in steps.values()]),
+        )
         anchors = there[_nearest(places[:, None], there[:, None])]
         places += here[_nearest(anchors[:, None], here[:, None])] - anchors
         tools = np.array([step.action for step in steps.values()])

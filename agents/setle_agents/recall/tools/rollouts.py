@@ -7,15 +7,14 @@ import numpy as np
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
 from setle_agents.recall.tools.kernels import kernel, norm
-from setle_agents.recall.tools.motion import BALL, SAMPLES, Physics, advance
+from setle_agents.recall.tools.motion import SAMPLES, Physics, advance
 from setle_agents.recall.tools.routes import way
 from setle_agents.recall.tools.things import Things, clearance, surface
-from setle_agents.recall.tools.track import MOST_BALLS
 
 HORIZON = 12
 WAIT = -1
 
-# Entry t of `balls`, `spent` and `best` holds before step t, so a changed plan is replayed from its change on.
+# Entry t of `spent`, of `best` and of a plan's forecast holds before step t, so a change is replayed from there.
 PLAN = np.dtype(
     [
         ("slots", "i8", HORIZON),
@@ -31,9 +30,11 @@ PLAN = np.dtype(
 
 
 class Costs(NamedTuple):
-    doubt: float = 1.5
+    """`standstill` is for a ball that is not under way, and `ending` weighs where a plan that fails leaves it."""
+
+    doubt: float = 2.0
     tool: float = 1.0
-    step: float = 0.3
+    step: float = 0.6
     tight_fit: float = 4.0
     win: float = 30.0
     standstill: float = 15.0
@@ -41,20 +42,17 @@ class Costs(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """`things` has room after its first `count` for a plan's tools. Ball `hero` has to meet thing `goal`."""
+    """`things` has room after its first `present` for a plan's tools. Ball `hero` has to meet thing `goal`."""
 
     things: Things
-    count: int
+    present: int
     tools: Things
     hero: int
     goal: int
+    horizon: int
     spacing: float
     detours: Array
     costs: Costs
-
-
-def empty_forecasts(plans: int) -> Any:
-    return np.zeros((plans, HORIZON + 1, MOST_BALLS), BALL)
 
 
 @kernel
@@ -77,7 +75,7 @@ def room_for(problem: Problem, count: int, balls: Any, slot: int, place: complex
 @kernel
 def lay_out(problem: Problem, plan: Any, steps: int) -> int:
     """Put the tools of a plan's first steps among the things, and count them all."""
-    count = problem.count
+    count = problem.present
     for step in range(steps):
         count = _lay(problem, plan, step, count)
     return count
@@ -93,11 +91,11 @@ def _lay(problem: Problem, plan: Any, step: int, count: int) -> int:
 
 
 @kernel
-def roll_out(physics: Physics, problem: Problem, plan: Any, forecast: Any, first: int) -> int:
-    """Forecast and cost a plan from step `first` on, dropping tools that do not fit. Returns the steps taken."""
+def roll_out(physics: Physics, problem: Problem, plan: Any, forecast: Any, first: int) -> float:
+    """Forecast and cost a plan from step `first` on, dropping tools that do not fit. Returns the work done."""
     costs, count = problem.costs, lay_out(problem, plan, first)
-    step, over, remaining, plan.wins = first, False, 0.0, False
-    while step < HORIZON and not over:
+    step, work, over, remaining, plan.wins = first, 0.0, False, 0.0, False
+    while step < problem.horizon and not over:
         balls, spent = forecast[step + 1], plan.spent[step] + costs.step
         if plan.slots[step] != WAIT:
             room = room_for(problem, count, forecast[step], plan.slots[step], plan.places[step])
@@ -109,6 +107,9 @@ def roll_out(physics: Physics, problem: Problem, plan: Any, forecast: Any, first
         for index in range(len(balls)):
             balls[index] = forecast[step, index]
         advance(physics, problem.things[:count], balls)
+        work += 1 + count / 12
+        for index in range(len(balls)):
+            work += physics.courses[index].contacts
         remaining, wins = _remaining(problem, forecast[0], forecast[step], balls)
         plan.wins = plan.wins or wins
         hero = balls[problem.hero].place
@@ -124,7 +125,7 @@ def roll_out(physics: Physics, problem: Problem, plan: Any, forecast: Any, first
     plan.cost += 0.0 if plan.wins else costs.ending * remaining
     for later in range(step, HORIZON):
         plan.slots[later] = WAIT
-    return step - first
+    return work
 
 
 @kernel
@@ -138,7 +139,9 @@ def _where(problem: Problem, balls: Any, sample: int) -> complex:
 def _is_passing(problem: Problem, balls: Any) -> bool:
     """Whether the hero has stopped closing in on the goal."""
     hero, goal = balls[problem.hero], _where(problem, balls, SAMPLES - 1)
-    return norm(hero.place - goal) < 3 or norm(hero.place + hero.velocity * 0.2 - goal) >= norm(hero.place - goal)
+    return norm(hero.place - goal) < 3 or norm(hero.place + hero.velocity * 0.2 - goal) >= norm(
+        hero.place - goal
+    )
 
 
 @kernel
@@ -179,5 +182,6 @@ def _knock(problem: Problem, balls: Any) -> float:
     for index in range(len(balls)):
         ball = balls[index]
         if index != problem.hero and not (ball.gone or ball.resting):
-            least = min(least, way(problem.detours, ball.place, balls[problem.hero].place) + problem.costs.doubt * ball.doubt)
+            distance = way(problem.detours, ball.place, balls[problem.hero].place)
+            least = min(least, distance + problem.costs.doubt * ball.doubt)
     return least

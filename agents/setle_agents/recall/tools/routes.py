@@ -40,7 +40,9 @@ class Routes:
             self._mapped = self._episodes
             visits = gaussian_filter(self._moves.sum(axis=(2, 3)), 0.6)[:, :, None, None]
             dearness = np.minimum(1 + visits / (_PATIENCE * (self._moves**2 + 0.2)), _DEAREST)
-            self._detours = np.ascontiguousarray((_distances(dearness) - _distances(np.ones_like(dearness))).T)
+            self._detours = np.ascontiguousarray(
+                (_distances(dearness) - _distances(np.ones_like(dearness))).T
+            )
         return self._detours
 
 

@@ -5,25 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from setle_agents.recall.tools.kernels import kernel, norm
-from setle_agents.recall.tools.motion import SAMPLES, Balls, Physics
+from setle_agents.recall.tools.kernels import dot, kernel, norm
+from setle_agents.recall.tools.motion import BALL, SAMPLES, Balls, Physics
 from setle_agents.recall.tools.rollouts import (
     HORIZON,
     PLAN,
     WAIT,
     Problem,
-    empty_forecasts,
     lay_out,
     roll_out,
     room_for,
 )
 
 _POOL = 10
-_DICE = 8
-_TRIES_PER_FORECAST_STEP = 0.6
+_REFINING_SHARE = 0.35
+_DICE = 8  # uniform numbers for one try, drawn in advance
+_MOST_TRIES_PER_EFFORT = 0.2
 
 Placement = tuple[int, complex]
-"""An inventory slot, or `WAIT`, and a place."""
+"""An index into the tools at hand, or `WAIT`, and a place."""
 
 
 class Search:
@@ -34,7 +34,7 @@ class Search:
         self._plans = np.zeros(_POOL + 1, PLAN)  # the last is the one on trial
         self._plans["slots"] = WAIT
         self._plans["best"][:, 0] = 1e9
-        self._forecasts = np.ascontiguousarray(empty_forecasts(_POOL + 1)[:, :, :balls])
+        self._forecasts = np.zeros((_POOL + 1, HORIZON + 1, balls), BALL)
         self.expects_win = False
 
     def review(self, physics: Physics, problem: Problem, balls: Balls) -> None:
@@ -48,9 +48,9 @@ class Search:
         trial["slots"], trial["places"] = zip(*padded, strict=True)
         _offer(physics, problem, self._plans, self._forecasts)
 
-    def improve(self, physics: Physics, problem: Problem, effort: int) -> Placement:
-        """The first placement of the best plan, after forecasting about `effort` steps."""
-        dice = self._rng.random((int(effort * _TRIES_PER_FORECAST_STEP), _DICE))
+    def improve(self, physics: Physics, problem: Problem, effort: float) -> Placement:
+        """The first placement of the best plan, after that much work: about 1 for a step and 1 for a contact."""
+        dice = self._rng.random((int(effort * _MOST_TRIES_PER_EFFORT), _DICE))
         _improve(physics, problem, self._plans, self._forecasts, dice, effort)
         best = self._plans[self._rank()]
         return int(best["slots"][0]), complex(best["places"][0])
@@ -81,8 +81,7 @@ def _review(physics: Physics, problem: Problem, plans: Any, forecasts: Any, ball
 
 
 @kernel
-def _copy(plans: Any, forecasts: Any, source: int, target: int, steps: int) -> None:
-    plans[target] = plans[source]
+def _copy_forecast(forecasts: Any, source: int, target: int, steps: int) -> None:
     for step in range(1, steps + 1):
         for ball in range(forecasts.shape[2]):
             forecasts[target, step, ball] = forecasts[source, step, ball]
@@ -101,7 +100,8 @@ def _admit(plans: Any, forecasts: Any, rival: int) -> None:
             if plans[index].cost > plans[rival].cost:
                 rival = index
     if trial.cost < plans[rival].cost:
-        _copy(plans, forecasts, _POOL, rival, trial.steps)
+        plans[rival] = trial
+        _copy_forecast(forecasts, _POOL, rival, trial.steps)
 
 
 @kernel
@@ -119,13 +119,15 @@ def _offer(physics: Physics, problem: Problem, plans: Any, forecasts: Any) -> No
 
 
 @kernel
-def _improve(physics: Physics, problem: Problem, plans: Any, forecasts: Any, dice: Any, effort: int) -> None:
+def _improve(
+    physics: Physics, problem: Problem, plans: Any, forecasts: Any, dice: Any, effort: float
+) -> None:
     trial = plans[_POOL]
     for throw in dice:
         one, other = int(throw[0] * _POOL), int(throw[0] * _POOL**2) % _POOL
         parent = one if plans[one].cost < plans[other].cost else other
         plans[_POOL] = plans[parent]
-        refining = throw[1] < 0.35
+        refining = throw[1] < _REFINING_SHARE
         if refining:
             first = _nudge(trial, throw)
         else:
@@ -133,13 +135,8 @@ def _improve(physics: Physics, problem: Problem, plans: Any, forecasts: Any, dic
             first = _intercept(problem, trial, forecasts[parent], step, throw)
         if first < 0:
             continue
-        for step in range(first, first + 1):
-            for ball in range(forecasts.shape[2]):
-                forecasts[_POOL, step, ball] = forecasts[parent, step, ball]
+        _copy_forecast(forecasts, parent, _POOL, first)
         effort -= roll_out(physics, problem, trial, forecasts[_POOL], first)
-        for step in range(1, first):
-            for ball in range(forecasts.shape[2]):
-                forecasts[_POOL, step, ball] = forecasts[parent, step, ball]
         _admit(plans, forecasts, parent if refining else -1)
         if effort <= 0:
             break
@@ -169,7 +166,10 @@ def _intercept(problem: Problem, plan: Any, forecast: Any, step: int, throw: Any
     balls = forecast.shape[1]
     index = int(throw[3] * balls)
     for _ in range(balls):
-        if norm(forecast[step + 1, index].place - forecast[step, index].place) < 0.7 or forecast[step, index].gone:
+        if (
+            norm(forecast[step + 1, index].place - forecast[step, index].place) < 0.7
+            or forecast[step, index].gone
+        ):
             index = (index + 1) % balls
     ball, slot = forecast[step + 1, index], int(throw[4] * len(problem.tools))
     tool = problem.tools[slot]
@@ -181,7 +181,7 @@ def _intercept(problem: Problem, plan: Any, forecast: Any, step: int, throw: Any
     share = throw[7] * tool.sides
     corner, following = tool.corners[int(share)], tool.corners[(int(share) + 1) % tool.sides]
     face = corner + (following - corner) * (share - int(share))
-    if face.real * side.real + face.imag * side.imag > 0 and tool.sides > 2:
+    if dot(face, side) > 0 and tool.sides > 2:
         face = -face
     place = ball.path[int(throw[5] * SAMPLES)] + side * (problem.things[index].pad + tool.pad) - face
     for later in range(step, HORIZON):
@@ -199,7 +199,7 @@ def _experiment(problem: Problem, plans: Any, forecasts: Any, dice: Any) -> Plac
     trial = plans[_POOL]
     for throw in dice:
         trial.slots[0] = WAIT
-        step = int(throw[2] * min(2, plans[0].steps))
+        step = int(throw[2] * plans[0].steps)
         when = _intercept(problem, trial, forecasts[0], step, throw)
         if when >= 0:
             return trial.slots[when], trial.places[when]

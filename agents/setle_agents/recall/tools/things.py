@@ -15,6 +15,7 @@ from setle_encoder.perception.segments import Look
 
 _LOOK_TRAITS = 10
 TRAITS = len(TOOL_FEATURES) + _LOOK_TRAITS
+RED = len(TOOL_FEATURES) + 1  # the trait at which a perceived colour starts
 _MOST_CORNERS = 6
 _UNSTATED_RADIUS = 4.5
 _ROUND_SPREAD = math.sqrt(3)  # a disc's perceived width, in radii
@@ -38,7 +39,10 @@ Things = NDArray[np.void]
 TYPE_OF: NDArray[np.intp] = TOOL_VECTORS[:, : len(TOOL_TYPES)].argmax(axis=1)
 
 PARTICULARS = np.array(
-    [TOOL_FEATURES.index(name) for name in (*TOOL_TYPES, "cos_angle", "sin_angle", "length", "radius", "side")]
+    [
+        TOOL_FEATURES.index(name)
+        for name in (*TOOL_TYPES, "cos_angle", "sin_angle", "length", "radius", "side")
+    ]
 )
 """The traits that mean nothing for a tool of an unknown type. Its outline and its material remain."""
 
@@ -116,5 +120,7 @@ def clearance(tool: Any, other: Any, offset: complex) -> float:
         start, end = tool.corners[side], tool.corners[(side + 1) % tool.sides]
         pieces = int(norm(end - start) / 2.5) + 1
         for piece in range(pieces + 1):
-            least = min(least, surface(other, offset + start + (end - start) * (piece / pieces))[0] - tool.pad)
+            least = min(
+                least, surface(other, offset + start + (end - start) * (piece / pieces))[0] - tool.pad
+            )
     return float(least)

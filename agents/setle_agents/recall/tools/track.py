@@ -39,7 +39,9 @@ class Track:
         objects = first.objects
         looks = [Look.of(features) for features in objects.features]
         colours = Counter(look.colour for look in looks)
-        balls = [i for i, look in enumerate(looks) if is_ball(look) and colours[look.colour] == 1][:MOST_BALLS]
+        balls = [i for i, look in enumerate(looks) if is_ball(look) and colours[look.colour] == 1][
+            :MOST_BALLS
+        ]
         order = balls + [i for i in range(len(looks)) if i not in balls]
         centres = points(objects.positions)
         self.things: Things = np.array([seen_thing(looks[i], centres[i]) for i in order], THING)
@@ -50,7 +52,9 @@ class Track:
         self.places: list[Points] = [centres[order]]
         """Where each thing of the first frame is in each frame. Crates, for one, do not stay put."""
         self._features = objects.features[order]
-        self._compact = np.array([looks[i].length < 1.3 * looks[i].width and not is_ball(looks[i]) for i in order], bool)
+        self._compact = np.array(
+            [looks[i].length < 1.3 * looks[i].width and not is_ball(looks[i]) for i in order], bool
+        )
 
     @classmethod
     def of(cls, episode: Episode) -> "Track":
@@ -78,7 +82,9 @@ class Track:
 
     def _place(self, tool: int, centre: complex) -> None:
         # Joined as bytes: numpy is slow to concatenate records.
-        self.things = np.frombuffer(bytearray(self.things.tobytes() + described_tools()[tool].tobytes()), THING)
+        self.things = np.frombuffer(
+            bytearray(self.things.tobytes() + described_tools()[tool].tobytes()), THING
+        )
         self.things["centre"][-1] = centre
         self.placed.append(tool)
 

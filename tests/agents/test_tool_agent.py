@@ -1,0 +1,135 @@
+import shutil
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+from msgspec.structs import replace
+
+import setle
+from setle_agents.create.env import CreateEnv
+from setle_agents.create.physics.scene import GRAVITY, TICK, TICKS_PER_STEP
+from setle_agents.environments.catalogue import make_world
+from setle_agents.recall.tools.knowledge import Knowledge
+from setle_agents.recall.tools.track import UNSEEN, Track
+from setle_agents.registry import make_agent
+from setle_agents.running.loop import EpisodeLoop
+from setle_agents.running.run import RunSettings, run
+
+# The ball falls past a floor, and the goal is far to one side: only a well-placed tool wins.
+SLOPE = {
+    "name": "Slope",
+    "target": [0.5, 0.7],
+    "goal": [-0.4, -0.5],
+    "rnd": {"target": "[uniform(-0.15, 0.15), 0]", "goal": "[uniform(-0.15, 0.15), 0]"},
+    "env": [{"name": "floor", "pos": [-0.4, -0.7]}],
+    "max_num_steps": 11,
+}
+
+
+def settings(steps, seed=0, eval_episodes=25, **env_options):
+    options = {"level": SLOPE} | env_options
+    return RunSettings(
+        "setle_agents:CreateLevel-v0", "recall", steps, seed, eval_episodes, env_options=options
+    )
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("slope")
+    with setle.connect(folder) as memory:
+        run(settings(2500, eval_episodes=0), memory)
+    return folder
+
+
+@pytest.fixture
+def practised(filled, tmp_path):
+    with setle.connect(shutil.copytree(filled, tmp_path / "practised")) as memory:
+        yield memory
+
+
+@pytest.mark.parametrize(
+    ("changes", "least", "most"),
+    [({}, 0.7, 1), ({"ablation": "emptied"}, 0, 0.1), ({"ablation": "shuffled"}, 0, 0.45)],
+    ids=["whole", "emptied", "shuffled"],
+)
+def test_a_new_agent_is_as_good_as_the_memory_it_reads(practised, changes, least, most):
+    assert least <= run(replace(settings(0, seed=1), **changes), practised).eval_success <= most
+    assert practised.stats().steps == 2500
+
+
+def test_it_uses_types_of_tool_that_it_never_held(practised):
+    assert run(settings(0, seed=1, split="test"), practised).eval_success >= 0.4
+
+
+def test_it_learns_gravity_the_spacing_of_tools_and_the_goal(practised):
+    knowledge = Knowledge(practised, practised.tasks.list()[0].task, np.random.default_rng(0))
+    knowledge.catch_up()
+    assert knowledge.affordances.physics.gravity == pytest.approx(
+        complex(*GRAVITY) * (TICK * TICKS_PER_STEP) ** 2, abs=0.08
+    )
+    assert 0.3 * 42 < knowledge.affordances.spacing < 0.33 * 42
+    track = Track.of(practised.get(practised.episodes(limit=1).episodes[0].id))
+    aim = knowledge.goals.choose(track, np.random.default_rng(0))
+    assert [track.colours[index] for index in aim] == [(0xF4, 0x5B, 0x69), (0x7C, 0xFD, 0x2E)]
+
+
+def test_one_seed_gives_one_run_whatever_the_simulator_reveals(tmp_path, monkeypatch):
+    with setle.connect(tmp_path / "first") as memory:
+        first = run(settings(250, eval_episodes=2), memory)
+    describe = CreateEnv._info
+    monkeypatch.setattr(
+        CreateEnv, "_info", lambda *args, **named: describe(*args, **named) | {"positions": None}
+    )
+    monkeypatch.delattr(CreateEnv, "ground_truth")
+    with setle.connect(tmp_path / "second") as memory:
+        second = run(settings(250, eval_episodes=2), memory)
+    assert (first.curve, first.eval_return) == (second.curve, second.eval_return)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"skip_flag": True},
+        {"inventory": "all"},
+        {"inventory": 1},
+        {"inventory": [1700]},
+        {"level": SLOPE | {"target": [1.5, 1.5], "goal": [-1.5, 1.5], "env": [], "rnd": {}}},
+    ],
+    ids=["skip flag", "whole catalogue", "only the no-op", "no no-op", "nothing in sight"],
+)
+def test_it_plays_with_any_inventory_and_any_scene(embedded, options):
+    run(settings(60, eval_episodes=0), embedded)
+    assert run(settings(30, eval_episodes=1, **options), embedded).env_steps == 30
+
+
+def test_tracks_follow_the_balls_and_the_crates(embedded):
+    world = make_world("setle_agents:CreateLevelObstacle-v0")
+    loop = EpisodeLoop(world, make_agent("random", world, embedded, np.random.default_rng(0)), embedded)
+    loop.play(0, learning=True, most_steps=8)
+    track = Track.of(embedded.get(embedded.episodes().episodes[0].id))
+    game = world.env.unwrapped.game
+    followed = np.concatenate([track.seen[-1][track.seen[-1] != UNSEEN], track.places[-1]]) + 42 + 42j
+    for thing in game.scene.things:
+        if thing.part.form in ("ball", "crate") or thing.tool is not None:
+            among = followed if thing.tool is None else track.things["centre"] + 42 + 42j
+            assert np.abs(among - complex(*thing.position)).min() < 1.5
+    assert track.placed == [thing.tool for thing in game.scene.things if thing.tool is not None]
+
+
+def test_level_files_are_separate_tasks():
+    names = {make_world("setle_agents:CreateLevel-v0", level=SLOPE | {"name": name}).task for name in "AB"}
+    assert len(names) == 2
+
+
+def test_other_hybrid_actions_are_refused(embedded):
+    world = make_world("CartPole-v1")
+    world.env.action_space = spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (2,))])
+    with pytest.raises(setle.InvalidInput, match="Discrete actions or CREATE's"):
+        make_agent("recall", world, embedded, np.random.default_rng(0))
+
+
+@pytest.mark.slow
+def test_it_solves_push_with_seen_and_unseen_tools(embedded):
+    push = RunSettings("setle_agents:CreateLevelPush-v0", steps=15_000)
+    assert run(push, embedded).eval_success > 0.8
+    assert run(replace(push, steps=0, env_options={"split": "test"}), embedded).eval_success > 0.45
