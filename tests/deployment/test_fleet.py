@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import setle
+from setle import Window, wire
 from tests.deployment import writer
 from tests.support.deployment import Service, call, eventually
 from tests.support.neo4j import ask, fresh_namespace, open_driver
@@ -60,7 +61,7 @@ class Fleet:
             reader.join()
 
 
-def survive_killing(victim, named, fleet, replicas):
+def survive_killing(victim, named, fleet, replicas, unaffected):
     since = len(fleet.events)
     victim.kill()
     eventually(lambda: any(named in event["detail"] for event in fleet.refusals(since)))
@@ -68,6 +69,7 @@ def survive_killing(victim, named, fleet, replicas):
         status, answer = call(f"{replica.url}/readyz")
         assert (status, named in answer["detail"]) == (503, True)
         assert call(f"{replica.url}/healthz")[0] == 200
+    assert call(*unaffected)[0] == 200
     victim.start()
     fleet.let_each_store(3)
     eventually(lambda: all(call(f"{replica.url}/readyz")[0] == 200 for replica in replicas))
@@ -101,12 +103,14 @@ def test_a_fleet_loses_and_doubles_nothing_while_neo4j_and_the_worker_are_killed
         worker = running.enter_context(Service("worker"))
         serve = ("serve", "--memory", neo4j_server.uri, "--worker", worker.url)
         replicas = [running.enter_context(Service(*serve)) for _ in range(2)]
-        with contextlib.closing(Fleet([f"{r.url}/v1/namespaces/{namespace}" for r in replicas])) as fleet:
+        roots = [f"{replica.url}/v1/namespaces/{namespace}" for replica in replicas]
+        with contextlib.closing(Fleet(roots)) as fleet:
             fleet.let_each_store(10)
             assert fleet.refusals() == []
             assert {event["status"] for event in fleet.events if event["path"] == "episodes"} == {201}
-            survive_killing(neo4j_server, "Neo4j", fleet, replicas)
-            survive_killing(worker, "worker", fleet, replicas)
+            window = wire.encode(Window(writer.episode(0, 0).states[:1]), wire.JSON)
+            survive_killing(neo4j_server, "Neo4j", fleet, replicas, (f"{roots[0]}/recall", window))
+            survive_killing(worker, "worker", fleet, replicas, (f"{roots[0]}/episodes",))
         assert {event["status"] for event in fleet.refusals()} == {503}
         assert not [event for event in fleet.refusals() if "deadlock" in event["detail"].lower()]
 
