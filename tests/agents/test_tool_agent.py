@@ -9,6 +9,7 @@ import setle
 from setle_agents.create.env import CreateEnv
 from setle_agents.create.physics.scene import GRAVITY, TICK, TICKS_PER_STEP
 from setle_agents.environments.catalogue import make_world
+from setle_agents.experiments.registry import BUILT_IN
 from setle_agents.recall.tools.knowledge import Knowledge
 from setle_agents.recall.tools.track import UNSEEN, Track
 from setle_agents.registry import make_agent
@@ -126,6 +127,11 @@ def test_other_hybrid_actions_are_refused(embedded):
     world.env.action_space = spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (2,))])
     with pytest.raises(setle.InvalidInput, match="Discrete actions or CREATE's"):
         make_agent("recall", world, embedded, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(("name", "runs"), [("create", 15), ("create-ablations", 9), ("create-transfer", 12)])
+def test_the_built_in_grids_pass_their_checks(name, runs):
+    assert len(BUILT_IN[name]().plan()) == runs
 
 
 @pytest.mark.slow
