@@ -6,7 +6,7 @@ ifneq ($(SETLE_REFERENCE_DATA),)
 export SETLE_REFERENCE_DATA
 endif
 
-.PHONY: install demo test test-slow lint format bench neo4j pins
+.PHONY: install demo train-encoder test test-slow lint format bench neo4j pins
 
 install: .venv/.installed
 
@@ -21,6 +21,14 @@ $(UV):
 
 demo: install
 	$(BIN)/setle demo
+
+# For SETLE_MEMORY if that is set, else for the compose stack if it is up, else for ./setle-memory.
+train-encoder: install
+	@if [ -z "$$SETLE_MEMORY" ] && api=$$(docker compose port api 8000 2>/dev/null) && [ -n "$$api" ]; then \
+		SETLE_API_KEY=$$(docker compose exec -T api cat /secrets/api/key) || exit; \
+		export SETLE_API_KEY SETLE_MEMORY="http://$$api"; \
+	fi; \
+	$(BIN)/setle train-encoder --collect minigrid $(ARGS)
 
 test: install
 	$(BIN)/pytest

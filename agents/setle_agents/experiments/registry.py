@@ -12,9 +12,19 @@ from setle import InvalidInput
 from setle_agents.experiments.experiment import Experiment
 from setle_agents.experiments.grid.experiment import GridExperiment
 
+
+def _encoder_experiment() -> Experiment:
+    from setle_agents.experiments.encoder.experiment import EncoderExperiment
+
+    return EncoderExperiment()
+
+
 BUILT_IN: dict[str, Callable[[], Experiment]] = {
-    path.stem: functools.partial(GridExperiment, path)
-    for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))
+    **{
+        path.stem: functools.partial(GridExperiment, path)
+        for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))
+    },
+    "encoder": _encoder_experiment,
 }
 
 

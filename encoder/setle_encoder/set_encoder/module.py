@@ -191,10 +191,11 @@ class SetEncoder(nn.Module):
         return Views(embedding, schema, meta_path), group_sums
 
     @classmethod
-    def load(cls, data: bytes) -> Self:
-        """From a weight file, such as `save` or `memory.encoders.fetch` gives."""
+    def load(cls, data: bytes, sizes: Sizes | None = None) -> Self:
+        """From a weight file, such as `save` or `memory.encoders.fetch` gives. `sizes` may add kinds that it lacks."""
         description, stored = files.read(data)
-        return cls(description.sizes, seeded_weights(description.sizes) | stored)
+        sizes = description.sizes.merge(sizes or Sizes())
+        return cls(sizes, seeded_weights(sizes) | stored)
 
     def graph(self, windows: Sequence[Window]) -> tuple[Features[Tensor], Layout[Tensor]]:
         """The arguments of `forward`, with a graph for each window or episode."""

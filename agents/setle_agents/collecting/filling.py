@@ -1,0 +1,54 @@
+"""Collections, played side by side and stored in a memory."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+
+import joblib
+
+from setle import Memory, SchemaMismatch
+from setle_agents.collecting.playing import Collection, Recordings, record
+from setle_agents.collecting.replaying import replay
+from setle_agents.environments.catalogue import make_world
+from setle_encoder.set_encoder.batches import batched
+
+_STEPS_A_COMMIT = 1_000
+
+
+def fill(
+    memory: Memory,
+    collections: Sequence[Collection],
+    *,
+    perceiver: str | None = None,
+    jobs: int | None = None,
+    note: Callable[[str], None] = lambda _: None,
+) -> list[Recordings]:
+    """Nothing is stored until every task has been played, so an interruption seldom leaves a lopsided memory."""
+    _check_perceivers(memory, collections, perceiver)
+    workers = joblib.Parallel(min(jobs or joblib.cpu_count(), len(collections)), return_as="generator")
+    played = []
+    for recordings in workers(map(joblib.delayed(record), collections)):
+        played.append(recordings)
+        note(
+            f"[{len(played)}/{len(collections)}] {recordings.env_id}: "
+            f"{recordings.successes} successes and {recordings.failures} failures"
+        )
+    note("Storing them")
+    for recordings in played:
+        for batch in batched(
+            replay(recordings, perceiver), lambda episode: len(episode.steps), _STEPS_A_COMMIT
+        ):
+            memory.add_all(batch)
+    return played
+
+
+def _check_perceivers(memory: Memory, collections: Sequence[Collection], perceiver: str | None) -> None:
+    """What the memory would refuse, before minutes are spent on playing."""
+    expected = memory.stats().perceiver
+    for collection in collections:
+        world = make_world(collection.env_id, perceiver)
+        with contextlib.closing(world.env):
+            if (spec := world.perceiver.spec) != (expected := expected or spec):
+                raise SchemaMismatch(
+                    f"{collection.env_id} is seen through {spec.id!r}, and the other episodes through "
+                    f"{expected.id!r}. Use another --namespace, or one --perceiver for all"
+                )

@@ -1,0 +1,1 @@
+"""How good an encoder is: by the paper's clustering scores, and by what it retrieves."""
