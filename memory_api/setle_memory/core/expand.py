@@ -74,11 +74,11 @@ _Spans = list[tuple[Trace, range]]
 
 def _lacking(table: NodeTable, slots: list[int], present: list[Array], threshold: float) -> dict[int, Array]:
     """The features of those slots that no vector of the window would join."""
-    rows = np.array(slots, np.intp)
-    features = table.features.take(rows, axis=0)
+    features = table.features.take(slots, axis=0)
     if not present:
         return dict(zip(slots, features, strict=True))
-    cosines = table.index.vectors.take(rows, axis=0) @ unit_rows(np.concatenate(present)).T
+    units = unit_rows(np.concatenate([features, *present]))
+    cosines = units[: len(slots)].dot(units[len(slots) :].T)
     joined = (cosines.max(axis=1) >= threshold - _ROUNDING).tolist()
     return {slot: row for slot, row, found in zip(slots, features, joined, strict=True) if not found}
 

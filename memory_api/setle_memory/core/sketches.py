@@ -21,6 +21,11 @@ from setle_memory.core.arrays import Slots, with_room
 _BITS = 256
 _WORDS = _BITS // 64
 _BLOCK = 1024
+# The margin within which a vector is likely to beat the k-th best so far.
+_LIKELY = -0.5
+_READ_TOGETHER = 16
+_MOST_PUT_OFF = 4 * _BLOCK
+_BITS_IN_ENTRY = _BITS.bit_length()
 
 # Without the GIL, a long scan for an insert leaves the event loop free.
 _compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
@@ -83,16 +88,21 @@ def _sketch(vectors: Any, planes: Any) -> Any:
 @_compiled
 def _reach(cosine: float, margin: float) -> Any:
     share = math.acos(min(1.0, max(-1.0, cosine))) / math.pi
-    return np.uint64(_BITS * share + margin * math.sqrt(_BITS * share * (1 - share)) + 1)
+    return np.int64(_BITS * share + margin * math.sqrt(_BITS * share * (1 - share)) + 1)
+
+
+@_compiled
+def _differing(block: Any, column: int, sketch: Any) -> Any:
+    a, b, c, d = sketch
+    low = _ones(block[0, column] ^ a) + _ones(block[1, column] ^ b)
+    return low + _ones(block[2, column] ^ c) + _ones(block[3, column] ^ d)
 
 
 @_compiled
 def _within_reach(block: Any, sketch: Any, reach: Any, flags: Any, columns: Any) -> int:
     """Lists the block's columns that differ from `sketch` in at most `reach` bits, and counts them."""
-    a, b, c, d = sketch
-    for i in range(_BLOCK):
-        differing = _ones(block[0, i] ^ a) + _ones(block[1, i] ^ b)
-        flags[i] = differing + _ones(block[2, i] ^ c) + _ones(block[3, i] ^ d) <= reach
+    for column in range(_BLOCK):
+        flags[column] = _differing(block, column, sketch) <= np.uint64(reach)
     # Few flags are set, so they are looked at eight at a time.
     eights, count = flags.view(np.uint64), 0
     for index in range(len(eights)):
@@ -105,20 +115,36 @@ def _within_reach(block: Any, sketch: Any, reach: Any, flags: Any, columns: Any)
 
 
 @_compiled
-def _rank_in(vectors: Any, query: Any, candidates: Any, scores: Any, slots: Any, cosines: Any) -> None:
+def _read(search: Any, row: int, candidates: Any) -> None:
+    """Ranks the wanted ones of these slots in among the best so far for one query."""
+    vectors, labels, wanted, queries, slots, cosines, scores = search
+    kept = 0
+    for slot in candidates:
+        candidates[kept] = slot
+        kept += slot < len(labels) and wanted[labels[slot]]
     # A loop of its own, with no branch to mispredict, lets the reads from memory overlap.
-    for index in range(len(candidates)):
-        vector, cosine = vectors[candidates[index]], np.float32(0)
-        for axis in range(len(query)):
-            cosine += vector[axis] * query[axis]
+    for index in range(kept):
+        slot, cosine = candidates[index], np.float32(0)
+        for axis in range(queries.shape[1]):
+            cosine += vectors[slot, axis] * queries[row, axis]
         scores[index] = cosine
-    for index in range(len(candidates)):
-        place = len(slots) - 1
-        if scores[index] > cosines[place]:
-            while place and scores[index] > cosines[place - 1]:
-                cosines[place], slots[place] = cosines[place - 1], slots[place - 1]
+    for index in range(kept):
+        place = slots.shape[1] - 1
+        if scores[index] > cosines[row, place]:
+            while place and scores[index] > cosines[row, place - 1]:
+                cosines[row, place], slots[row, place] = cosines[row, place - 1], slots[row, place - 1]
                 place -= 1
-            cosines[place], slots[place] = scores[index], candidates[index]
+            cosines[row, place], slots[row, place] = scores[index], candidates[index]
+
+
+@_compiled
+def _still_within(put_off: Any, reach: Any) -> Any:
+    """Entries pack a slot and its differing bits. Returns the slots within reach, in the same memory."""
+    kept = 0
+    for entry in put_off:
+        put_off[kept] = entry >> _BITS_IN_ENTRY
+        kept += entry % (1 << _BITS_IN_ENTRY) <= reach
+    return put_off[:kept]
 
 
 @_compiled
@@ -133,23 +159,36 @@ def _scan(
     least: float,
     margin: float,
 ) -> Any:
+    """Likely improvements are read at once. The rest wait for the final reach, which rules out most of them."""
     sketches = _sketch(queries, planes)
     slots, cosines = np.full((len(queries), count), -1), np.full((len(queries), count), least, np.float32)
+    search = vectors, labels, wanted, queries, slots, cosines, np.empty(_MOST_PUT_OFF, np.float32)
     reaches = np.full(len(queries), _reach(least, margin))
-    flags, found, scores = (
-        np.empty(_BLOCK, np.bool_),
-        np.empty(_BLOCK, np.int64),
-        np.empty(_BLOCK, np.float32),
-    )
+    likely = np.full(len(queries), _reach(least, _LIKELY))
+    put_off, waiting = np.empty((len(queries), _MOST_PUT_OFF), np.int64), np.zeros(len(queries), np.int64)
+    flags, found = np.empty(_BLOCK, np.bool_), np.empty(_BLOCK, np.int64)
     for start in range(0, len(labels), _BLOCK):
+        block = blocks[start // _BLOCK]
         for row in range(len(queries)):
-            kept = 0
-            for index in range(
-                _within_reach(blocks[start // _BLOCK], sketches[row], reaches[row], flags, found)
-            ):
-                slot = found[kept] = start + found[index]
-                kept += slot < len(labels) and wanted[labels[slot]]
-            if kept:
-                _rank_in(vectors, queries[row], found[:kept], scores, slots[row], cosines[row])
-                reaches[row] = _reach(cosines[row, -1], margin)
+            sketch = sketches[row, 0], sketches[row, 1], sketches[row, 2], sketches[row, 3]
+            within, urgent = _within_reach(block, sketch, reaches[row], flags, found), 0
+            if waiting[row] + within > _MOST_PUT_OFF:
+                _read(search, row, _still_within(put_off[row, : waiting[row]], reaches[row]))
+                waiting[row] = 0
+            for index in range(within):
+                slot, differing = start + found[index], np.int64(_differing(block, found[index], sketch))
+                if differing <= likely[row]:
+                    found[urgent], urgent = slot, urgent + 1
+                else:
+                    put_off[row, waiting[row]] = slot << _BITS_IN_ENTRY | differing
+                    waiting[row] += 1
+                if urgent == _READ_TOGETHER or (urgent and index == within - 1):
+                    _read(search, row, found[:urgent])
+                    reaches[row], likely[row] = (
+                        _reach(cosines[row, -1], margin),
+                        _reach(cosines[row, -1], _LIKELY),
+                    )
+                    urgent = 0
+    for row in range(len(queries)):
+        _read(search, row, _still_within(put_off[row, : waiting[row]], reaches[row]))
     return slots, cosines
