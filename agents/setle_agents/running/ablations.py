@@ -14,6 +14,7 @@ ABLATIONS = {
     "emptied": "recalls and lists of episodes answer as an empty memory would",
     "shuffled": "recalls answer for an earlier moment, and affordances and episodes name the wrong objects or tools",
     "no-evidence": "matches and nodes stay; evidence and affordances are removed",
+    "no-matches": "only the matches are removed, and with them the steps that followed",
     "no-affordances": "only the affordances are removed",
     "no-routes": "only the evidence for each action is removed",
 }
@@ -53,6 +54,8 @@ class _Ablated:
                 return Recall(true.embedding, true.encoder, [], [], [])
             case "no-evidence":
                 return replace(true, evidence=[], affordances=None)
+            case "no-matches":
+                return replace(true, matches=[])
             case "no-affordances":
                 return replace(true, affordances=None)
             case "no-routes":

@@ -20,13 +20,17 @@ logger = logging.getLogger(__name__)
 
 
 class Played(NamedTuple):
-    """`finished` is false where the step budget, not the environment, ended the episode."""
+    """`finished` is false where the step budget, not the environment, ended the episode.
+
+    `won_at` is the step at which the environment first reported `success`, if it did.
+    """
 
     steps: int
     total_reward: float
     success: bool
     finished: bool
     layout: str | None
+    won_at: int | None = None
 
 
 class EpisodeLoop:
@@ -46,11 +50,13 @@ class EpisodeLoop:
         _patiently(working.begin, first)
         _patiently(agent.begin, first, learning=learning)
         terminated = truncated = False
-        for _ in range(most_steps):
+        won_at = None
+        for step in range(1, most_steps + 1):
             window = working.window
             action = agent.act(Situation(observation, window, self._recall(window)))
             observation, reward, terminated, truncated, info = world.env.step(action)
             _patiently(working.advance, action, float(reward), observation, info)
+            won_at = won_at or (step if info.get("success") else None)
             if terminated or truncated:
                 break
         finished = bool(terminated or truncated)
@@ -64,7 +70,7 @@ class EpisodeLoop:
         if learning:
             _patiently(self._memory.add, episode)
         agent.finish(episode)
-        return Played(len(episode.steps), episode.total_reward, episode.success, finished, layout)
+        return Played(len(episode.steps), episode.total_reward, episode.success, finished, layout, won_at)
 
     def _recall(self, window: Window) -> Recall | None:
         if (options := self._agent.request()) is None:

@@ -59,7 +59,7 @@ class RunResult(msgspec.Struct, frozen=True):
     """A figure is None where there was nothing to measure it on.
 
     `unseen_layouts` is the share of evaluation episodes whose layout this run's training never had, and
-    `unseen_success` the success on those.
+    `unseen_success` the success on those. `success_in_9_steps` is the SETLE paper's measure, for CREATE.
     """
 
     env_steps: int
@@ -73,6 +73,7 @@ class RunResult(msgspec.Struct, frozen=True):
     recall_p50_ms: float | None
     recall_p99_ms: float | None
     curve: Curve
+    success_in_9_steps: float | None = None
 
 
 def run(
@@ -106,6 +107,7 @@ def run(
             takes = _FIRST_EVALUATION_SEED + evaluation_rng.integers(2**31, size=_VIDEO_TAKES)
             recorder.record(EpisodeLoop(recorder.world, agent, memory), takes.tolist())
     unseen = [test for test in tests if test.layout not in record.layouts]
+    early = [test.won_at is not None and test.won_at <= 9 for test in tests]
     latency = np.percentile(loop.recall_seconds, (50, 99)) * 1000 if loop.recall_seconds else None
     return RunResult(
         env_steps=record.steps,
@@ -119,6 +121,7 @@ def run(
         recall_p50_ms=None if latency is None else float(latency[0]),
         recall_p99_ms=None if latency is None else float(latency[1]),
         curve=record.curve,
+        success_in_9_steps=_mean(early) if world.goal and world.goal.by_success else None,
     )
 
 

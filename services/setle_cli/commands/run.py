@@ -30,7 +30,8 @@ def command(
     ablation: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Damage recall: emptied, shuffled, no-evidence, no-affordances, no-routes."
+            metavar="NAME",
+            help="Damage recall: emptied, shuffled, no-evidence, no-matches, no-affordances, no-routes.",
         ),
     ] = None,
     curve: Annotated[

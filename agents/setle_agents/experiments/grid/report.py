@@ -18,6 +18,7 @@ _TRAINING: _Columns = {
 }
 _EVALUATION: _Columns = {
     "Success": ("eval_success", ".1%"),
+    "Within 9 steps": ("success_in_9_steps", ".1%"),
     "Return": ("eval_return", ",.2f"),
     "Unseen layouts": ("unseen_layouts", ".1%"),
     "Success on them": ("unseen_success", ".1%"),

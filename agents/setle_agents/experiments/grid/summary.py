@@ -26,6 +26,7 @@ class CellSummary(msgspec.Struct, frozen=True):
     final_return: Mean | None
     pretrain_steps: Mean | None
     eval_success: Mean | None
+    success_in_9_steps: Mean | None
     eval_return: Mean | None
     unseen_layouts: Mean | None
     unseen_success: Mean | None
@@ -62,6 +63,7 @@ def summarise(cell: Cell, results: Mapping[str, TrialResult]) -> CellSummary:
         final_return=mean_of([figures_of(result)["final_return"] for _, result in finished]),
         pretrain_steps=mean_of([result.pretrain_steps or None for _, result in finished]),
         eval_success=mean_of([run.eval_success for run in runs]),
+        success_in_9_steps=mean_of([run.success_in_9_steps for run in runs]),
         eval_return=mean_of([run.eval_return for run in runs]),
         unseen_layouts=mean_of([run.unseen_layouts for run in runs]),
         unseen_success=mean_of([run.unseen_success for run in runs]),
