@@ -20,7 +20,7 @@ def steps_per_cpu_second(level: str, steps: int) -> float:
 
 
 def main() -> None:
-    steps_per_cpu_second("Push", 500)  # compiles
+    steps_per_cpu_second("Push", 2_000)  # compiles, with enough steps to have a success to recall
     print_table(
         ["Level", f"Steps per CPU-second, over the first {STEPS:,}"],
         ([level, f"{steps_per_cpu_second(level, STEPS):,.0f}"] for level in LEVELS),

@@ -6,13 +6,17 @@ from gymnasium import spaces
 from msgspec.structs import replace
 
 import setle
+from setle_agents.agent import Situation
 from setle_agents.create.env import CreateEnv
 from setle_agents.create.physics.scene import GRAVITY, TICK, TICKS_PER_STEP
+from setle_agents.create.tools import NO_OP
 from setle_agents.environments.catalogue import make_world
 from setle_agents.experiments.registry import BUILT_IN
 from setle_agents.recall.tools.knowledge import Knowledge
+from setle_agents.recall.tools.recalled import recalled_plans
 from setle_agents.recall.tools.track import UNSEEN, Track
 from setle_agents.registry import make_agent
+from setle_agents.running.ablations import ablate
 from setle_agents.running.loop import EpisodeLoop
 from setle_agents.running.run import RunSettings, run
 
@@ -60,6 +64,40 @@ def test_a_new_agent_is_as_good_as_the_memory_it_reads(practised, changes, least
 
 def test_it_uses_types_of_tool_that_it_never_held(practised):
     assert run(settings(0, seed=1, split="test"), practised).eval_success >= 0.4
+
+
+def test_it_plays_the_same_over_http(practised, server_url):
+    with setle.connect(server_url, "tool-agent") as served:
+        served.add_all([practised.get(item.id) for item in practised.episodes(limit=1000).episodes])
+        there, here = (run(settings(60, eval_episodes=5), memory) for memory in (served, practised))
+    assert (there.curve, there.eval_return) == (here.curve, here.eval_return)
+    assert there.eval_success > 0.5
+
+
+def test_early_successes_are_counted_apart(practised):
+    high = SLOPE | {"target": [0.5, 0.95], "max_num_steps": 30}
+    unhurried, hurried = (run(settings(0, level=high, max_episode_steps=most), practised) for most in (31, 9))
+    assert unhurried.success_in_9_steps < unhurried.eval_success
+    assert 0 < hurried.success_in_9_steps == hurried.eval_success
+
+
+def test_recall_gives_placements_that_follow_the_scene_and_the_tools_at_hand(practised):
+    won = practised.get(practised.episodes(success=True, newest_first=True).episodes[0].id)
+    first = won.states[0]
+    recall = practised.recall(setle.Window([first], []), success=True, k=1, next_steps=12)
+    when, step = next(item for item in enumerate(recall.matches[0].next_steps) if item[1].action != NO_OP)
+    shifted = setle.State(
+        first.features, setle.Objects(first.objects.features, first.objects.positions + 0.05)
+    )
+    situation = Situation(None, setle.Window([shifted], []), recall)
+    unlike = np.zeros((NO_OP, 1), np.float32)
+    at_hand = np.array([1290, step.action + 1])
+    assert next(recalled_plans(situation, at_hand, unlike))[when][0] == 1
+    unlike[step.action + 1] = 9
+    slot, place = next(recalled_plans(situation, at_hand, unlike))[when]
+    assert slot == 0
+    assert place == pytest.approx(complex(*step.params) * 42 + 2.1 + 2.1j, abs=1.5)
+    assert not ablate(practised, "no-matches", None).recall(situation.window).matches
 
 
 def test_it_learns_gravity_the_spacing_of_tools_and_the_goal(practised):
@@ -129,7 +167,16 @@ def test_other_hybrid_actions_are_refused(embedded):
         make_agent("recall", world, embedded, np.random.default_rng(0))
 
 
-@pytest.mark.parametrize(("name", "runs"), [("create", 15), ("create-ablations", 9), ("create-transfer", 12)])
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    [
+        ("create", 5),
+        ("create-more", 7),
+        ("create-ablations", 12),
+        ("create-unseen", 6),
+        ("create-transfer", 12),
+    ],
+)
 def test_the_built_in_grids_pass_their_checks(name, runs):
     assert len(BUILT_IN[name]().plan()) == runs
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -19,6 +22,15 @@ def test_a_described_outline_is_the_tools_real_one(tool):
     for x, y in np.random.default_rng(tool).uniform(-15, 15, (30, 2)).tolist():
         distance = surface(described_tools()[tool], complex(x, y))[0]
         assert distance == pytest.approx(shape.point_query((42 + x, 42 + y)).distance, abs=1e-3)
+
+
+def test_the_agent_loads_no_simulator():
+    code = "import sys, setle_agents.recall.tools.agent; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "setle_agents.recall.tools.search" in loaded
+    assert not [name for name in loaded if name.startswith(("pymunk", "setle_agents.create.physics"))]
 
 
 def test_the_network_learns_and_its_compiled_form_agrees():

@@ -16,7 +16,8 @@ from setle_encoder.perception.segments import Look
 _LOOK_TRAITS = 10
 TRAITS = len(TOOL_FEATURES) + _LOOK_TRAITS
 RED = len(TOOL_FEATURES) + 1  # the trait at which a perceived colour starts
-_MOST_CORNERS = 6
+_CORNERS = {"Triangle": 3, "Square": 4, "Pentagon": 5, "Hexagon": 6}
+_MOST_CORNERS = max(_CORNERS.values())
 _UNSTATED_RADIUS = 4.5
 _ROUND_SPREAD = math.sqrt(3)  # a disc's perceived width, in radii
 
@@ -77,8 +78,8 @@ def _described(tool: Tool) -> tuple[Any, ...]:
         corners, pad = [sizes["length"] / 2 + 0j, -sizes["length"] / 2], 1.0
     elif "side" in sizes:
         corners, pad = [sizes["side"] / 2 * corner for corner in (1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j)], 0.0
-    elif tool.part and tool.part.corners:
-        corners, pad = [complex(*xy) for xy in regular_polygon(tool.part.corners, sizes["radius"])], 0.0
+    elif count := _CORNERS.get(tool.type.rpartition("_")[2]):
+        corners, pad = [complex(*xy) for xy in regular_polygon(count, sizes["radius"])], 0.0
     else:
         corners, pad = [0j], sizes.get("radius", _UNSTATED_RADIUS)
     traits = [*TOOL_VECTORS[tool.id], *[0.0] * _LOOK_TRAITS]
