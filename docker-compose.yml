@@ -1,6 +1,6 @@
 # docker compose up
 #
-#   API and explorer   http://localhost:8000
+#   API and its docs   http://localhost:8000
 #   Neo4j Browser      http://localhost:7474
 #   Their secrets      docker compose run --rm secrets setle secrets
 name: setle

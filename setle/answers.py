@@ -171,12 +171,16 @@ class Stats(Record, frozen=True):
 
 
 class EncoderInfo(Record, frozen=True):
-    """`previous` marks the version that was active before the present one, which a roll-back returns to."""
+    """`previous` marks the version that was active before the present one, which a roll-back returns to.
+
+    A version is `pinnable` once it has been active.
+    """
 
     id: str
     active: bool
     metadata: dict[str, Any]
     previous: bool = False
+    pinnable: bool = False
 
 
 class TaskInfo(Record, frozen=True):

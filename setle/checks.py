@@ -90,7 +90,7 @@ def integer(field: str, value: Any, low: int = -_INT64_MAX, high: int = _INT64_M
 
 
 def integers(field: str, values: Any, low: int = -_INT64_MAX, high: int = _INT64_MAX) -> tuple[int, ...]:
-    if not isinstance(values, Iterable):
+    if not isinstance(_plain(values), Iterable):
         raise refuse(field, "a list of integers", values)
     return tuple([integer(field, value, low, high) for value in values])
 

@@ -1,9 +1,13 @@
 """`connect`, and the `Memory` that it returns."""
 
+import copy
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Self, Unpack
+
+from msgspec.structs import force_setattr
 
 from setle import checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
@@ -20,6 +24,7 @@ from setle.queries import (
     RecallQuery,
     SearchOptions,
     SearchQuery,
+    query_of,
 )
 from setle.records import Episode, Window
 from setle.secrets import secret
@@ -38,27 +43,46 @@ def connect(
 
     `api_key` (default: `SETLE_API_KEY`) and `timeout`, in seconds, apply to HTTP.
     """
-    target, namespace = os.fspath(target), checks.namespace(namespace)
-    if target.lower().startswith(("http://", "https://")):
-        transport = Transport(target, api_key=api_key or secret("SETLE_API_KEY"), timeout=timeout)
-        return Connection(HttpBackend(transport, namespace), transport.close)
-    # Found by entry point, so that this package never imports the core or a database driver.
-    open_embedded = entry_points(group="setle.backends")["embedded"].load()
-    return Connection(*open_embedded(target, namespace))
+    return Connection(os.fspath(target), checks.namespace(namespace), api_key, timeout)
 
 
 class Connection:
-    """Checks each call's arguments once, then hands records to a backend."""
+    """Checks each call's arguments once, then hands records to a backend.
 
-    def __init__(self, backend: Backend, release: Callable[[], None]) -> None:
-        self._open_backend: Backend | None = backend
-        self._release = release
+    In another process, after a fork or through pickle, it connects afresh.
+    """
+
+    def __init__(self, target: str, namespace: str, api_key: str | None, timeout: float) -> None:
+        self._open(target, namespace, api_key, timeout)
+        if "://" not in target:  # the other process may have another working folder
+            target = str(Path(target).expanduser().resolve())
+        self._address = target, namespace, api_key, timeout
+
+    def _open(self, target: str, namespace: str, api_key: str | None, timeout: float) -> None:
+        self._open_backend: Backend | None
+        if target.lower().startswith(("http://", "https://")):
+            transport = Transport(target, api_key=api_key or secret("SETLE_API_KEY"), timeout=timeout)
+            self._open_backend, self._release = HttpBackend(transport, namespace), transport.close
+        else:
+            # Found by entry point, so that this package never imports the core or a database driver.
+            open_embedded = entry_points(group="setle.backends")["embedded"].load()
+            self._open_backend, self._release = open_embedded(target, namespace)
+        self._process = os.getpid()
 
     @property
     def _backend(self) -> Backend:
+        if self._open_backend is not None and self._process != os.getpid():
+            self._open(*self._address)
         if self._open_backend is None:
             raise SetleError("This memory is closed; call setle.connect again")
         return self._open_backend
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Connection, self._address
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Copies of an environment share its memory."""
+        return self
 
     @property
     def encoders(self) -> "_Encoders":
@@ -72,13 +96,15 @@ class Connection:
         return self.add_all([episode])[0]
 
     def add_all(self, episodes: Iterable[EpisodeLike]) -> list[Receipt]:
-        return self._backend.add([as_record(episode, Episode) for episode in episodes])
+        if isinstance(episodes, Mapping) or not isinstance(episodes, Iterable):
+            raise checks.refuse("episodes", "a list of episodes", episodes)
+        return self._backend.add([_sealed(as_record(episode, Episode)) for episode in episodes])
 
     def get(self, episode_id: str) -> Episode:
         return self._backend.get(checks.identifier("id", episode_id))
 
     def episodes(self, **options: Unpack[PageOptions]) -> EpisodePage:
-        return self._backend.page(PageQuery(**options))
+        return self._backend.page(query_of(PageQuery, **options))
 
     def delete(self, episode_id: str) -> None:
         self._backend.delete(checks.identifier("id", episode_id))
@@ -88,11 +114,11 @@ class Connection:
         return self._backend.encode(EncodeQuery(window.states, window.steps, encoder=encoder))
 
     def search(self, embedding: Any, encoder: str, **options: Unpack[SearchOptions]) -> list[Match]:
-        return self._backend.search(SearchQuery(embedding=embedding, encoder=encoder, **options))
+        return self._backend.search(query_of(SearchQuery, embedding=embedding, encoder=encoder, **options))
 
     def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
         window = as_record(window, Window)
-        return self._backend.recall(RecallQuery(window.states, window.steps, **options))
+        return self._backend.recall(query_of(RecallQuery, window.states, window.steps, **options))
 
     def stats(self) -> Stats:
         return self._backend.stats()
@@ -100,13 +126,21 @@ class Connection:
     def close(self) -> None:
         if self._open_backend is not None:
             self._open_backend = None
-            self._release()
+            if self._process == os.getpid():
+                self._release()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _sealed(episode: Episode) -> Episode:
+    """`metadata` is a plain dict, which the caller may have changed since it was checked."""
+    sealed = copy.copy(episode)
+    force_setattr(sealed, "metadata", checks.json_object("metadata", episode.metadata))
+    return sealed
 
 
 class _Encoders:

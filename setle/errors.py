@@ -66,6 +66,8 @@ class StoreLocked(SetleError):
 class UnsupportedFormat(SetleError):
     """Stored data has a format version that this release cannot read. It was left untouched."""
 
+    status = 422
+
 
 class MissingExtra(SetleError, ImportError):
     """A feature needs an optional dependency."""

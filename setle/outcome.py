@@ -12,8 +12,9 @@ def succeeded(
     """Whether a finished episode was a success.
 
     The environment's own word decides (`success` or `is_success` in `info`). Otherwise a success reaches
-    the registered `reward_threshold`, or terminates on a positive reward above those before it. So a
-    fallen CartPole, whose last step pays like any other, is a failure.
+    the registered `reward_threshold`, or terminates on a positive reward above those before it, or ends a
+    run of costs. So a fallen CartPole, whose last step pays like any other, is a failure, and a MountainCar
+    that arrives is a success.
     """
     for key in ("success", "is_success"):
         if key in info:
@@ -21,7 +22,8 @@ def succeeded(
     spec = env.unwrapped.spec
     if spec is not None and spec.reward_threshold is not None and sum(rewards) >= spec.reward_threshold:
         return True
-    return bool(terminated) and rewards[-1] > max([0.0, *rewards[:-1]])
+    best_before = max(rewards[:-1], default=0.0)
+    return bool(terminated) and (rewards[-1] >= best_before if best_before < 0 else rewards[-1] > best_before)
 
 
 def task_name(env: gym.Env[Any, Any]) -> str:

@@ -1,15 +1,27 @@
 """What a caller can ask of the memory."""
 
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict, TypeVar
 
 import msgspec
 from msgspec.structs import force_setattr
 
 from setle import checks, limits
 from setle.checks import Array
+from setle.errors import InvalidInput
 from setle.records import Record, Window
 
 Level = Literal["moment", "episode"]
+
+T = TypeVar("T")
+
+
+def query_of(kind: Callable[..., T], *fields: Any, **options: Any) -> T:
+    """An unknown option is refused as it is over HTTP."""
+    try:
+        return kind(*fields, **options)
+    except TypeError as error:
+        raise InvalidInput(str(error)) from None
 
 
 class SearchOptions(TypedDict, total=False):
@@ -90,7 +102,10 @@ class RecallQuery(EncodeQuery, frozen=True, kw_only=True):
         super().__post_init__()
         _check_selection(self)
         force_setattr(self, "max_nodes", checks.integer("max_nodes", self.max_nodes, 0, limits.MAX_NODES))
-        force_setattr(self, "next_steps", checks.integer("next_steps", self.next_steps, 0, limits.MAX_STEPS))
+        force_setattr(self, "next_steps", checks.integer("next_steps", self.next_steps, 0))
+        if self.k * self.next_steps > limits.MAX_NEXT_STEPS:
+            expected = f"at most {limits.MAX_NEXT_STEPS} over all {self.k} matches"
+            raise checks.refuse("next_steps", expected, self.next_steps)
         if self.affordances is not False:
             force_setattr(self, "affordances", checks.flag("affordances", self.affordances))
         for name in ("dynamics_weights", "reward_weights"):
@@ -106,7 +121,7 @@ def _check_selection(query: Selection) -> None:
     if query.level not in ("moment", "episode"):
         raise checks.refuse("level", '"moment" or "episode"', query.level)
     _check_filters(query)
-    if query.reuse != {}:
+    if type(query.reuse) is not dict or query.reuse:
         force_setattr(query, "reuse", checks.weights("reuse", query.reuse))
     force_setattr(query, "reuse_penalty", checks.number("reuse_penalty", query.reuse_penalty, 0))
 

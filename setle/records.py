@@ -53,13 +53,14 @@ class Objects:
     """A state's objects as two matrices with a row each: `features` and `positions` (0 to 3 columns)."""
 
     __slots__ = ("features", "positions")
+    features: Array
+    positions: Array
 
     def __init__(self, features: Any, positions: Any = None) -> None:
-        self.features = checks.array("objects.features", features, ndim=2)
+        object.__setattr__(self, "features", checks.array("objects.features", features, ndim=2))
         count, size = self.features.shape
-        self.positions = checks.array(
-            "objects.position", np.empty((count, 0)) if positions is None else positions, ndim=2
-        )
+        positions = np.empty((count, 0)) if positions is None else positions
+        object.__setattr__(self, "positions", checks.array("objects.position", positions, ndim=2))
         if count > limits.MAX_OBJECTS:
             raise checks.refuse("objects", f"at most {limits.MAX_OBJECTS} a state", count)
         if count and not size:
@@ -75,6 +76,12 @@ class Objects:
             return NO_OBJECTS
         positions = [() if item.position is None else item.position for item in listed]
         return cls([item.features for item in listed], positions)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("Objects are frozen")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Objects, (self.features, self.positions)
 
     def __len__(self) -> int:
         return len(self.features)

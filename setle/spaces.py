@@ -17,7 +17,9 @@ from setle.records import PerceiverSpec, State, Step
 _TEXT_SIZE = 32
 _LONGEST_ONE_HOT = 1024
 _MOST_PIXELS = 32 * 32
+_MOST_UNPOOLED = 8192
 _MOST_JOINT_ACTIONS = 256
+_FARTHEST = 1e38
 
 Flatten = Callable[[Any], Any]
 
@@ -44,36 +46,46 @@ def _flattener(space: spaces.Space[Any]) -> Flatten:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         items = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         parts = [(key, _flattener(part)) for key, part in items]
-        return lambda value: np.concatenate([flatten(value[key]) for key, flatten in parts])
+        return lambda value: np.concatenate([flatten(value[key]) for key, flatten in parts] or [[]])
     if isinstance(space, spaces.Box):
-        return _image if space.dtype == np.uint8 and _is_image(space.shape) else np.ravel
+        return _box_flattener(space)
     if isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U"):
         return _words
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         choices = int(space.n if isinstance(space, spaces.Discrete) else space.nvec.sum())
         if choices > _LONGEST_ONE_HOT:
             return _bits
-    if (
-        isinstance(space, spaces.Sequence | spaces.Graph)
-        or type(space).__module__.split(".")[0] != "gymnasium"
-    ):
-        raise InvalidInput(
-            f"{space} has no vector of fixed size. Pass a `perceiver` that makes states from it"
-        )
+    _fixed_size(space, "a `perceiver` that makes states")
     return lambda value: spaces.flatten(space, value)
 
 
-def _is_image(shape: tuple[int, ...]) -> bool:
-    return len(shape) in (2, 3) and math.prod(sorted(shape)[-2:]) > _MOST_PIXELS
+def _fixed_size(space: spaces.Space[Any], remedy: str) -> int:
+    try:
+        return spaces.flatdim(space)
+    except (ValueError, NotImplementedError):
+        raise InvalidInput(f"{space} has no vector of fixed size. Pass {remedy} from it") from None
 
 
-def _image(frame: Any) -> Any:
-    pooled = np.asarray(frame, np.float32) / 255
-    for axis, length in enumerate(pooled.shape):
-        if length > 32:
-            starts = np.arange(0, length, math.ceil(length / 32))
-            pooled = np.add.reduceat(pooled, starts, axis) / math.ceil(length / 32)
-    return pooled.ravel()
+def _box_flattener(space: spaces.Box) -> Flatten:
+    shape = space.shape
+    if len(shape) > 1 and math.prod(sorted(shape)[-2:]) > _MOST_PIXELS:
+        if space.dtype == np.uint8:
+            return lambda frame: _pooled(np.asarray(frame, np.float32) / 255)
+        if math.prod(shape) > _MOST_UNPOOLED:
+            return lambda frame: _pooled(_finite(frame))
+    return np.ravel if space.is_bounded() else lambda value: _finite(value).ravel()
+
+
+def _finite(value: Any) -> Any:
+    """An unbounded Box may hold infinity, as a range finder that sees nothing does."""
+    return np.clip(np.asarray(value, np.float64), -_FARTHEST, _FARTHEST)
+
+
+def _pooled(frame: Any) -> Any:
+    for axis, length in enumerate(frame.shape):
+        if (width := math.ceil(length / 32)) > 1:
+            frame = np.add.reduceat(frame, np.arange(0, length, width), axis) / width
+    return frame.ravel()
 
 
 def _bits(choices: Any) -> Any:
@@ -106,7 +118,9 @@ class SpaceActions:
             self._choices = []
         self._in_id = [bool(self._choices and _choices(leaf)) for leaf, _ in leaves]
         self.params_size = sum(
-            spaces.flatdim(leaf) for (leaf, _), in_id in zip(leaves, self._in_id, strict=True) if not in_id
+            _fixed_size(leaf, "a `read_step` that makes steps")
+            for (leaf, _), in_id in zip(leaves, self._in_id, strict=True)
+            if not in_id
         )
 
     @property
@@ -119,7 +133,9 @@ class SpaceActions:
     def __call__(self, transition: Transition) -> Step:
         leaves = _leaves(self._space, transition.action)
         chosen = [np.ravel(value) for _, value in itertools.compress(leaves, self._in_id)]
-        params = [spaces.flatten(*leaf) for leaf, in_id in zip(leaves, self._in_id, strict=True) if not in_id]
+        params: list[Any] = [
+            spaces.flatten(*leaf) for leaf, in_id in zip(leaves, self._in_id, strict=True) if not in_id
+        ]
         return Step(
             action=self._id(np.concatenate(chosen).tolist()) if chosen else None,
             params=np.concatenate(params) if params else None,

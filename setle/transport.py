@@ -1,7 +1,6 @@
 """HTTP with keep-alive, time-outs and retries. Every request of the API is safe to repeat."""
 
 import http.client
-import os
 import time
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ _BUSY = frozenset({429, 502, 503, 504})
 
 
 class Transport:
-    """Requests to one server, from any number of threads and across a fork."""
+    """Requests to one server, from any number of threads."""
 
     def __init__(self, url: str, *, api_key: str | None = None, timeout: float = 60.0) -> None:
         try:
@@ -23,7 +22,7 @@ class Transport:
             host, self._port = parts.hostname, parts.port
         except ValueError:
             host = None
-        if not host or parts.username or parts.query:
+        if not host or parts.username or parts.query or not parts.path.isascii():
             raise InvalidInput("The server's URL must look like http://host:8000; pass any key as `api_key`")
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise InvalidInput("`api_key` must be printable ASCII")
@@ -31,12 +30,11 @@ class Transport:
         self._host = host
         self._prefix = parts.path.rstrip("/")
         self._secure = parts.scheme == "https"
-        self._timeout = checks.number("timeout", timeout, 0.001)
+        self._timeout = checks.number("timeout", timeout, 0.001, 1e9)
         self._headers = {"Content-Type": wire.MSGPACK, "Accept": wire.MSGPACK}
         if api_key:
             self._headers["Authorization"] = f"Bearer {api_key}"
         self._idle: list[http.client.HTTPConnection] = []
-        self._process = os.getpid()
 
     def request(self, method: str, path: str, body: bytes | None = None, *, patient: bool = False) -> bytes:
         """The body of a successful answer. An error answer is raised as its typed error.
@@ -85,8 +83,6 @@ class Transport:
         return response, answer
 
     def _borrow(self) -> http.client.HTTPConnection:
-        if self._process != os.getpid():  # a socket shared with the parent would mix up their answers
-            self._idle, self._process = [], os.getpid()
         try:
             return self._idle.pop()
         except IndexError:

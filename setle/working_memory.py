@@ -28,7 +28,9 @@ class WorkingMemory:
 
     def require_episode(self) -> None:
         if not self._states:
-            raise SetleError("No episode is in progress; reset the environment before stepping it")
+            raise SetleError(
+                "No episode is in progress; reset before stepping, and put any Autoreset outside"
+            )
 
     def advance(self, action: Any, reward: float, observation: Any, info: Mapping[str, Any]) -> None:
         self.require_episode()

@@ -9,9 +9,10 @@ from pathlib import Path
 from setle.backend import Backend
 from setle_encoder.local import LocalHost
 from setle_memory.core.engine import Engine
+from setle_memory.stores.sqlite import held_elsewhere
 from setle_memory.stores.targets import locate, open_store
 
-# Keyed by process too, so that a forked child meets the store's lock and never shares its parent's file.
+# Keyed by process too, so that a forked child never shares its parent's file or sockets.
 _Key = tuple[int, str | Path]
 
 _lock = threading.Lock()
@@ -24,6 +25,9 @@ def connect(target: str, namespace: str) -> tuple[Backend, Callable[[], None]]:
     key = os.getpid(), locate(target)
     with _lock:
         if key not in _engines:
+            # SQLite cannot safely reopen a file whose connection came through a fork, even if the parent let go.
+            if isinstance(key[1], Path) and any(location == key[1] for _, location in _engines):
+                raise held_elsewhere(key[1])
             _engines[key] = Engine(open_store(key[1]), LocalHost())
         _users[key] += 1
 

@@ -2,11 +2,27 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from setle_cli import commands
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("setle"))
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def build_app() -> typer.Typer:
@@ -17,7 +33,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
         app.command(module.name.rstrip("_").replace("_", "-"))(command)
@@ -25,6 +41,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are stopped too
     try:
         build_app()()
     except Exception as error:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import setle
 from setle_cli.processes import result_of, setle_command
+from tests.support.episodes import json_episode
 
 
 def test_the_demo_learns_and_leaves_a_usable_memory(tmp_path):
@@ -26,3 +27,14 @@ def test_an_error_is_one_line(tmp_path):
     )
     assert (failed.returncode, failed.stdout) == (1, "")
     assert failed.stderr.startswith("Error: Cannot make the environment 'Nowhere-v0'")
+
+
+def test_sigterm_stops_the_demos_server_too(tmp_path):
+    with subprocess.Popen(
+        setle_command("demo", "--out", tmp_path), stderr=subprocess.PIPE, text=True
+    ) as demo:
+        assert demo.stderr.readline().startswith("Serving")
+        demo.terminate()
+    (folder,) = tmp_path.iterdir()
+    with setle.connect(folder / "memory") as memory:  # a server that was left would hold the lock
+        assert memory.add(json_episode()).created

@@ -3,9 +3,11 @@ import minigrid  # noqa: F401
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.utils.env_checker import check_env
 
 import setle
-from setle.spaces import SpaceActions
+from setle import patience
+from setle.spaces import SpaceActions, SpacePerceiver
 
 
 class Sampled(gym.Env):
@@ -51,12 +53,17 @@ SPACES = [
     spaces.Tuple([spaces.Discrete(4), BOX]),
     spaces.Dict({"say": spaces.Text(5), "rest": spaces.Tuple([BOX, spaces.Discrete(2)])}),
 ]
+OBSERVATION_SPACES = [
+    spaces.Box(0, 255, (210, 160, 3), np.uint8),
+    spaces.Box(0, 1, (210, 160, 3)),
+    spaces.Box(0, 255, (4, 84, 84, 3), np.uint8),
+    spaces.Dict({"nothing": spaces.Dict(), "own": type("Own", (spaces.Discrete,), {})(3)}),
+]
 
 
 @pytest.mark.parametrize(
     ("observation_space", "action_space"),
-    [(space, space) for space in SPACES]
-    + [(spaces.Box(0, 255, (210, 160, 3), np.uint8), spaces.Discrete(2))],
+    [(space, space) for space in SPACES] + [(space, spaces.Discrete(2)) for space in OBSERVATION_SPACES],
     ids=str,
 )
 def test_any_space_is_remembered(embedded, observation_space, action_space):
@@ -117,3 +124,53 @@ def test_joint_actions_get_distinct_ids():
 def test_a_space_without_a_fixed_size_asks_for_a_perceiver(embedded):
     with pytest.raises(setle.InvalidInput, match="perceiver"):
         setle.MemoryWrapper(Sampled(spaces.Sequence(BOX), BOX), embedded)
+    with pytest.raises(setle.InvalidInput, match="read_step"):
+        setle.MemoryWrapper(Sampled(BOX, spaces.Sequence(BOX)), embedded)
+    env = setle.MemoryWrapper(
+        Sampled(BOX, spaces.Sequence(BOX)),
+        embedded,
+        read_step=lambda seen: setle.Step(action=0, reward=seen.reward),
+    )
+    play(env)
+    assert embedded.stats().steps == 3
+
+
+def test_an_infinite_reading_is_a_far_one():
+    state = SpacePerceiver(spaces.Box(0, np.inf, (2,))).perceive(np.array([1, np.inf], np.float32))
+    assert state.features[0] == 1 < 1e30 < state.features[1]
+
+
+def test_arriving_after_nothing_but_costs_is_a_success_unless_the_user_says_otherwise(embedded):
+    for options in ({}, {"is_success": lambda rewards, terminated, info: len(rewards) < 13}):
+        env = setle.MemoryWrapper(gym.make("CliffWalking-v1"), embedded, **options)
+        env.reset()
+        for action in [0, *[1] * 11, 2]:
+            env.step(action)
+    assert [episode.success for episode in stored(embedded)] == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_passes_gymnasiums_checker_and_refuses_unknown_options(embedded):
+    env = setle.MemoryWrapper(gym.make("CartPole-v1"), embedded, k=2, store=False)
+    check_env(env, skip_render_check=True)
+    assert gym.make(env.spec).memory is embedded
+    with pytest.raises(setle.InvalidInput, match="kk"):
+        setle.MemoryWrapper(gym.make("CartPole-v1"), embedded, kk=2)
+
+
+@pytest.mark.parametrize("call", ["recall", "add_all"])
+def test_an_outage_on_the_last_step_loses_no_episode(embedded, monkeypatch, call):
+    def down(*_, **__):
+        raise setle.Unavailable("down")
+
+    env = setle.MemoryWrapper(Sampled(BOX, spaces.Discrete(2)), embedded)
+    env.reset()
+    env.step(0)
+    env.step(0)
+    with monkeypatch.context() as outage:
+        outage.setattr(patience, "_LONGEST_OUTAGE_SECONDS", -1)
+        outage.setattr(embedded, call, down)
+        with pytest.raises(setle.Unavailable):
+            env.step(0)
+    env.reset()
+    assert [len(episode.steps) for episode in stored(embedded)] == [3]

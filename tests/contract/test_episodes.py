@@ -178,3 +178,22 @@ def test_a_closed_memory_says_so(memory):
     memory.close()
     with pytest.raises(setle.SetleError, match="closed"):
         memory.stats()
+
+
+def test_an_episode_is_checked_as_it_is_when_added(memory):
+    episode = random_episode(0)
+    episode.metadata["loss"] = float("nan")
+    with pytest.raises(setle.InvalidInput, match="loss"):
+        memory.add(episode)
+    episode.metadata["loss"] = np.array([0.5])
+    memory.add(episode)
+    assert memory.get(episode.id).metadata == {"loss": [0.5]}
+    with pytest.raises(AttributeError):
+        episode.states[0].objects.features = np.full((3, 16), np.nan)
+
+
+def test_a_refused_batch_names_its_episode(memory):
+    with pytest.raises(setle.SchemaMismatch, match=r"episodes\[1\]"):
+        memory.add_all([random_episode(0), json_episode()])
+    with pytest.raises(setle.InvalidInput, match="a list of episodes"):
+        memory.add_all(random_episode(0))

@@ -207,3 +207,12 @@ def test_bad_queries_are_named(memory):
             call()
     with pytest.raises(setle.NotFound):
         memory.encoders.activate("unknown")
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [({"K": 3}, "K"), ({"k": 1000, "next_steps": 1000}, "next_steps"), ({"reuse": np.ones(2)}, "reuse")],
+)
+def test_a_wrong_or_boundless_option_is_refused(embedded, options, named):
+    with pytest.raises(setle.InvalidInput, match=named):
+        embedded.recall(Window([State([1.0])]), **options)

@@ -140,3 +140,13 @@ def test_namespaces_share_no_node(memory, neo4j_uri, namespace, cypher):
         other.add(episode)
         other.delete(episode.id)
     check_shared_nodes(cypher, [episode])
+
+
+def test_a_state_of_pixels_is_kept_whole_but_not_spelled_out_on_its_node(memory, cypher):
+    states = [State(np.random.default_rng(seed).random(3072)) for seed in range(2)]
+    episode = Episode(
+        states, [Step(action=0, reward=0)], task="t", success=False, terminated=True, truncated=False
+    )
+    memory.add(episode)
+    assert memory.get(episode.id) == episode
+    assert [row["state"].get("features") for row in cypher(_STEPS, id=episode.id)] == [None, None]

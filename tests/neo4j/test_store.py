@@ -9,6 +9,8 @@ import pytest
 
 import setle
 import setle_cypher
+from setle_encoder.local import LocalHost
+from setle_memory.core.engine import Engine
 from setle_memory.stores.base import Batch
 from setle_memory.stores.changes import FORMAT_VERSION, Annotated, Deleted, Inserted, episode_of, pack
 from setle_memory.stores.neo4j import Neo4jStore, log
@@ -194,3 +196,20 @@ def test_a_frozen_server_is_reported_and_then_used_again(neo4j_server, namespace
         finally:
             neo4j_server.signal(signal.SIGCONT)
         assert len(store.write(namespace, 0, lambda _: notes(1))) == 1
+
+
+def test_a_server_holds_namespaces_that_other_replicas_create(neo4j_uri, namespace, monkeypatch):
+    store = Neo4jStore(neo4j_uri)
+    heads = store.heads  # other tests' namespaces would only slow this one down
+    monkeypatch.setattr(
+        store, "heads", lambda: {name: seq for name, seq in heads().items() if name == namespace}
+    )
+    with contextlib.closing(Engine(store, LocalHost())) as engine:
+        engine.load_all()
+        with setle.connect(neo4j_uri, namespace) as memory:
+            memory.add(random_episode(0))
+        deadline = time.monotonic() + 60
+        while not engine.namespace(namespace).replica.loaded:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        assert list(engine.namespace(namespace).replica.contents.traces) == ["ep-0"]

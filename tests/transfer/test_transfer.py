@@ -95,6 +95,21 @@ def test_an_import_leaves_a_trained_encoder_active(source, tmp_path):
     assert everything(tmp_path)[2].encoder == own
 
 
+@pytest.mark.parametrize("history", [[1, 2], [2, 1, 0], [1, 0, 2], [1, 2, 1]], ids=str)
+def test_a_copy_can_pin_and_roll_back_as_its_source_can(tmp_path, history):
+    with setle.connect(tmp_path / "source") as memory:
+        memory.add(random_episode(0))
+        for seed in (1, 2, 3):
+            memory.encoders.publish(weights.untrained(memory.stats().sizes, seed))
+        for index in history:
+            memory.encoders.activate(memory.encoders.list()[index].id)
+    for _ in range(2):
+        imported(exported(tmp_path / "source"), tmp_path / "copy")
+        assert everything(tmp_path / "copy") == everything(tmp_path / "source")
+    with setle.connect(tmp_path / "copy") as memory:
+        assert memory.recall(random_episode(0).moment(), encoder=memory.encoders.list()[1].id).matches
+
+
 def test_lines_without_ids_can_be_repeated_too(tmp_path):
     data = line() + line() + line(success=False) + line(id="named")
     assert imported(data, tmp_path)["episodes"] == 4
@@ -129,7 +144,7 @@ def test_a_file_as_editors_save_it_reads_the_same(source, tmp_path, resave):
         (line(id="a", success=False), setle.Conflict, "'a'"),
         (line().replace("ü".encode(), b"\xfc"), setle.InvalidInput, "UTF-8"),
         (
-            b'{"setle": "encoder", "id": "e", "active": true, "weights": "AAAA"}\n',
+            b'{"setle": "encoder", "id": "e", "weights": "AAAA"}\n',
             setle.InvalidInput,
             "encoder",
         ),

@@ -46,7 +46,7 @@ class EvidencePolicy:
 
     def choose(self) -> int:
         if self._exploring and self._rng.random() < _RANDOM_SHARE:
-            return self._actions[self._rng.integers(len(self._actions))]
+            return self._actions[int(self._rng.integers(len(self._actions)))]
         route = self.remembered_route()
         order = [self._actions[index] for index in self._rng.permutation(len(self._actions))]
         return max(order, key=lambda action: self._preference(action, route))

@@ -1,22 +1,15 @@
 """The one episode loop. Every agent runs in it, so comparisons are fair."""
 
-import logging
 import time
 from array import array
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from setle import Memory, Recall, Unavailable, Window, WorkingMemory
+from setle import Memory, Recall, Window, WorkingMemory
 from setle.outcome import succeeded
+from setle.patience import patiently
 from setle_agents.agent import Agent, Situation
 from setle_agents.environments.world import World, text_fields
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-_LONGEST_OUTAGE_SECONDS = 120.0
-
-logger = logging.getLogger(__name__)
 
 
 class Played(NamedTuple):
@@ -47,15 +40,15 @@ class EpisodeLoop:
         first, info = world.env.reset(seed=seed)
         layout = world.layout() if world.layout else None
         observation, fields = first, _opening_fields(first)
-        _patiently(working.begin, first)
-        _patiently(agent.begin, first, learning=learning)
+        patiently(working.begin, first)
+        patiently(agent.begin, first, learning=learning)
         terminated = truncated = False
         won_at = None
         for step in range(1, most_steps + 1):
             window = working.window
             action = agent.act(Situation(observation, window, self._recall(window)))
             observation, reward, terminated, truncated, info = world.env.step(action)
-            _patiently(working.advance, action, float(reward), observation, info)
+            patiently(working.advance, action, float(reward), observation, info)
             won_at = won_at or (step if info.get("success") else None)
             if terminated or truncated:
                 break
@@ -68,7 +61,7 @@ class EpisodeLoop:
             **fields,
         )
         if learning:
-            _patiently(self._memory.add, episode)
+            patiently(self._memory.add, episode)
         agent.finish(episode)
         return Played(len(episode.steps), episode.total_reward, episode.success, finished, layout, won_at)
 
@@ -76,7 +69,7 @@ class EpisodeLoop:
         if (options := self._agent.request()) is None:
             return None
         started = time.perf_counter()
-        recall = _patiently(self._memory.recall, window, **options)
+        recall = patiently(self._memory.recall, window, **options)
         self.recall_seconds.append(time.perf_counter() - started)
         return recall
 
@@ -87,18 +80,3 @@ def _opening_fields(observation: Any) -> dict[str, Any]:
         "metadata": text_fields(observation),
         "inventory": None if inventory is None else tuple(inventory),
     }
-
-
-def _patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Outlast a restart of the service, its store or its worker, so that it does not cost a run."""
-    deadline = None
-    while True:
-        try:
-            return call(*args, **kwargs)
-        except Unavailable as error:
-            if deadline is None:
-                deadline = time.monotonic() + _LONGEST_OUTAGE_SECONDS
-                logger.warning("Waiting for the memory: %s", error)
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.5)

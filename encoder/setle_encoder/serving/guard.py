@@ -12,7 +12,7 @@ from setle.errors import Forbidden, SetleError, Unauthorized
 from setle_encoder.serving.http import failure
 
 # Probes and the API's description say nothing about what is stored.
-_OPEN_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
+_OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
 
 
 def is_loopback(host: str) -> bool:

@@ -13,6 +13,7 @@ from onnxscript import opset20 as op
 from onnxscript import rewriter
 from torch import Tensor, nn
 
+from setle.checks import Array
 from setle.records import Objects, State, Step, Window
 from setle.sizes import Sizes
 from setle_encoder.set_encoder.features import Features
@@ -61,8 +62,11 @@ def _normalize(op: Any, rows: Any, **_: Any) -> Any:
 
 def _example() -> Window:
     """Has several of everything, because tracing takes a dimension of 0 or 1 for a constant."""
-    ones = functools.partial(np.ones, dtype=np.float32)
-    state = State(ones(5), Objects(ones((3, 6)), ones((3, 2))))
+
+    def ones(*shape: int) -> Array:
+        return np.ones(shape, np.float32)
+
+    state = State(ones(5), Objects(ones(3, 6), ones(3, 2)))
     step = Step(action=0, params=ones(7), reward=0, interaction=ones(9), participants=(0, 1))
     return Window([state] * 4, [step] * 3)
 

@@ -153,7 +153,9 @@ class Contents:
         return [self.encoder(key) for key in self.published]
 
     def encoder(self, key: str) -> EncoderInfo:
-        return EncoderInfo(key, key == self.active, self.published[key], key == self.previous)
+        return EncoderInfo(
+            key, key == self.active, self.published[key], key == self.previous, key in self.searchable
+        )
 
     def stats(self) -> Stats:
         tasks = self.tasks()

@@ -23,6 +23,7 @@ class Engine:
         # An empty namespace lives only while it is in use, so asking about made-up names costs no memory.
         self._open: weakref.WeakValueDictionary[str, Namespace] = weakref.WeakValueDictionary()
         self._filled: dict[str, Namespace] = {}
+        self._follows_all = False
         self._follow_failure: str | None = None
         self._closing = threading.Event()
         self._follower = threading.Thread(target=self._follow, name="setle-follower", daemon=True)
@@ -46,6 +47,8 @@ class Engine:
         return sorted(self._store.heads())
 
     def load_all(self) -> None:
+        """Also follows every namespace that other replicas create from now on."""
+        self._follows_all = True
         for name in self.names():
             self.namespace(name).replica.catch_up()
 
@@ -60,8 +63,10 @@ class Engine:
         while not self._closing.wait(_FOLLOW_EVERY_SECONDS):
             try:
                 for name, head in self._store.heads().items():
-                    namespace = self._open.get(name)
-                    if namespace and namespace.replica.loaded and namespace.replica.contents.seq < head:
+                    namespace = self.namespace(name) if self._follows_all else self._open.get(name)
+                    if namespace is None or not (self._follows_all or namespace.replica.loaded):
+                        continue
+                    if namespace.replica.contents.seq < head:
                         namespace.replica.catch_up()
             except Exception as error:
                 if not self._follow_failure:

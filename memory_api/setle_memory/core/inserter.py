@@ -37,8 +37,13 @@ class Inserter:
     def add(self, episodes: list[Episode]) -> list[Receipt]:
         contents = self._replica.contents
         sizes = contents.sizes
-        for episode in episodes:
-            sizes = sizes.admit(episode)
+        for index, episode in enumerate(episodes):
+            try:
+                sizes = sizes.admit(episode)
+            except SchemaMismatch as error:
+                raise (
+                    SchemaMismatch(f"`episodes[{index}]`: {error}") if len(episodes) > 1 else error
+                ) from None
         job = _Job(episodes, [keys.fingerprint(episode) for episode in episodes], sizes)
         self._embed(job, contents, [episode for episode in episodes if episode.id not in contents.traces])
         self._waiting.append(job)

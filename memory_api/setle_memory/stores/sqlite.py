@@ -130,6 +130,13 @@ class SqliteStore:
             self._opened.close()
 
 
+def held_elsewhere(folder: Path) -> StoreLocked:
+    return StoreLocked(
+        f"Another process has {folder} open. To share a memory, run `setle serve --memory {folder}` "
+        "and connect every process to its URL"
+    )
+
+
 @contextlib.contextmanager
 def _claim(folder: Path) -> Iterator[None]:
     """Hold the folder for this process. The system lets go of it if the process is killed."""
@@ -138,10 +145,7 @@ def _claim(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        raise StoreLocked(
-            f"Another process has {folder} open. To share a memory, run `setle serve --memory {folder}` "
-            "and connect every process to its URL"
-        ) from None
+        raise held_elsewhere(folder) from None
     except OSError as error:
         raise InvalidInput(f"Cannot use {folder} as a memory folder: {error.strerror}") from None
     try:

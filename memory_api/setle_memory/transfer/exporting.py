@@ -48,9 +48,13 @@ def export_memory(target: str, output: BinaryIO, namespace: str | None = None) -
 
 def _contents(memory: setle.Memory) -> Iterator[lines.Line]:
     """Encoders come first, so that an import embeds each episode once."""
-    for encoder in memory.encoders.list():
+    encoders = memory.encoders.list()
+    for encoder in encoders:
         if encoder.id != UNTRAINED:
-            yield lines.Encoder(encoder.id, encoder.active, memory.encoders.fetch(encoder.id))
+            yield lines.Encoder(encoder.id, memory.encoders.fetch(encoder.id))
+    if any(encoder.previous for encoder in encoders):
+        in_order = sorted(encoders, key=lambda encoder: (encoder.active, encoder.previous))
+        yield lines.Activations([encoder.id for encoder in in_order if encoder.pinnable])
     for task in memory.tasks.list():
         if task.clusters:
             yield lines.Task(task.task, task.clusters)

@@ -13,7 +13,6 @@ import setle
 from setle import checks, wire
 from setle.errors import Conflict, InvalidInput, SetleError
 from setle.records import Episode
-from setle_encoder.hosting import UNTRAINED
 from setle_memory.transfer import lines
 
 _BATCH_STEPS = 1_000
@@ -125,12 +124,11 @@ class _Import:
             case lines.Section(name):
                 self.close()
                 self._namespace = self._forced or checks.namespace(name)
-            case lines.Encoder(_, active, weights):
-                published = self._memory.encoders.publish(weights)
-                # A namespace that already serves a trained encoder keeps it: agents there depend on it.
-                if active and self._memory.stats().encoder == UNTRAINED:
-                    self._memory.encoders.activate(published.id)
+            case lines.Encoder(_, weights):
+                self._memory.encoders.publish(weights)
                 self._counts["encoders"] += 1
+            case lines.Activations(encoders):
+                self._activate(encoders)
             case lines.Task(task, clusters):
                 self._memory.tasks.annotate(task, clusters)
                 self._counts["annotated_tasks"] += 1
@@ -141,6 +139,14 @@ class _Import:
                         "stored. If you edited it on purpose, remove its first line"
                     )
                 self._since_header = None
+
+    def _activate(self, encoders: list[str]) -> None:
+        """A namespace that has chosen an encoder keeps it, unless that was this import, interrupted."""
+        stats = self._memory.stats()
+        has_chosen = any(info.previous for info in self._memory.encoders.list())
+        if not has_chosen or (not stats.episodes and stats.encoder in encoders):
+            for encoder in encoders:
+                self._memory.encoders.activate(encoder)
 
     def _begin(self, namespaces: list[str]) -> None:
         if self._since_header is not None:

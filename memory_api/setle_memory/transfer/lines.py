@@ -28,8 +28,13 @@ class Section(_Tagged, frozen=True, tag="namespace"):
 
 class Encoder(_Tagged, frozen=True, tag="encoder"):
     id: str
-    active: bool
     weights: bytes
+
+
+class Activations(_Tagged, frozen=True, tag="activations"):
+    """Every version that has been active, ending with the previous one and the present one."""
+
+    encoders: list[str]
 
 
 class Task(_Tagged, frozen=True, tag="task"):
@@ -49,7 +54,8 @@ class Unnamed(msgspec.Struct, frozen=True):
     episode: Episode
 
 
-Line = Header | Section | Encoder | Task | End | Episode
+_Mark = Header | Section | Encoder | Activations | Task | End
+Line = _Mark | Episode
 
 
 class _Glance(msgspec.Struct):
@@ -69,11 +75,10 @@ def parse(text: str) -> Line | Unnamed:
         raise InvalidInput("This is not UTF-8 text. Unpack the file, or save it as UTF-8") from None
     try:
         glance = wire.decode(data, _Glance, wire.JSON)
-    except InvalidInput:
-        try:
-            return wire.decode(data, Episode, wire.JSON)  # fails too, and names the field of a NaN
-        except InvalidInput as error:
-            raise InvalidInput(f"{error}. Each line must be one whole JSON object") from None
+    except InvalidInput as error:
+        if b"NaN" in data or b"Infinity" in data:
+            wire.decode(data, Episode, wire.JSON)  # fails too, and names the field
+        raise InvalidInput(f"{error}. Each line must be one whole JSON object") from None
     if glance.setle is None:
         episode = wire.decode(data, Episode, wire.JSON)
         return Unnamed(episode) if glance.id is None else episode
@@ -81,5 +86,5 @@ def parse(text: str) -> Line | Unnamed:
         raise UnsupportedFormat(
             f"The export has format version {glance.version}; this setle reads {FORMAT_VERSION}. Upgrade setle"
         )
-    line: Line = wire.decode(data, Header | Section | Encoder | Task | End, wire.JSON)  # type: ignore[arg-type]
+    line: Line = wire.decode(data, _Mark, wire.JSON)  # type: ignore[arg-type]
     return line

@@ -51,6 +51,8 @@ def command(
     from setle_agents.running.run import RunSettings, run
     from setle_cli.progress import run_progress
 
+    if curve and (curve.is_dir() or not curve.parent.is_dir()):
+        raise typer.BadParameter(f"{curve} must be a file in a folder that exists", param_hint="--curve")
     settings = RunSettings(
         env_id,
         agent,

@@ -24,6 +24,9 @@ from setle_memory.stores.changes import (
 
 Row = dict[str, Any]
 
+# Bolt sends a list number by number, which for pixels takes minutes. The `Original` node has them all.
+_MOST_FEATURES_SHOWN = 512
+
 
 def updates(batch: Batch, encoder: str) -> tuple[Row, list[tuple[str, Row]]]:
     """The new episodes as `store/append` takes them, and the name and parameters of each query to run next.
@@ -86,7 +89,7 @@ class _Insertion:
         ]
         states = [
             {
-                "features": state.features.tolist(),
+                "features": state.features.tolist() if len(state.features) <= _MOST_FEATURES_SHOWN else None,
                 "objects": own,
                 "positions": state.objects.positions.tolist() if state.objects.positions.size else [],
             }
