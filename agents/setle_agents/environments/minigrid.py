@@ -19,7 +19,10 @@ def minigrid_world(
     # MultiRoom allows so few steps that even the shortest path earns about 0.7.
     goal = Goal(0.5 if "MultiRoom" in task else 0.8)
     if perceiver is None or perceiver == "tiles":
-        env, seen = RGBImgPartialObsWrapper(env), ImageField(make_perceiver("tiles", **options))
+        seen = ImageField(make_perceiver("tiles", **options))
+        env = RGBImgPartialObsWrapper(
+            env, **options
+        )  # tiles are drawn at the `tile_size` that they are read at
     else:
         env, seen = FullRender(env), SceneField(perceiver, options)
     return World(task, env, seen, SpaceActions(env.action_space), goal, layout=grid.hash)

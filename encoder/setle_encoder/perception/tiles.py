@@ -10,6 +10,7 @@ from setle.checks import Array
 from setle.records import Objects, PerceiverSpec, State
 
 _SHAPE_SIDE = 4
+_LARGEST_TILE = 128
 _UNLIT = 0.1
 _COLOUR_WEIGHT = 0.35
 
@@ -22,8 +23,8 @@ class TilePerceiver:
     """
 
     def __init__(self, tile_size: int = 8) -> None:
-        if tile_size < 1 or tile_size % _SHAPE_SIDE:
-            raise checks.refuse("tile_size", f"a positive multiple of {_SHAPE_SIDE}", tile_size)
+        if checks.integer("tile_size", tile_size, _SHAPE_SIDE, _LARGEST_TILE) % _SHAPE_SIDE:
+            raise checks.refuse("tile_size", f"a multiple of {_SHAPE_SIDE}", tile_size)
         self._tile_size = tile_size
         # Tiles are drawn without noise, and a carried key differs from empty hands by a few pixels.
         self.spec = PerceiverSpec(f"tiles-1:{tile_size}", object_threshold=0.99999)
