@@ -41,6 +41,15 @@ def test_task_beats_agent_beats_defaults_and_pretraining_is_not_evaluated(plan):
     assert stage.seed != target.seed
 
 
+def test_a_tasks_perceiver_options_do_not_drop_an_agents(plan):
+    (trial,) = plan("""
+        seeds = 1
+        tasks = [{ env_id = "CreateLevelPush-v0", perceiver_options = { max_objects = 5 } }]
+        agents = [{ agent = "random", perceiver_options = { once_per_episode = true } }]
+    """).values()
+    assert trial.settings.perceiver_options == {"max_objects": 5, "once_per_episode": True}
+
+
 def test_keys_follow_settings_and_named_files_but_not_spelling(plan, tmp_path):
     level = tmp_path / "level.json"
     level.write_text("1")
@@ -83,6 +92,11 @@ def test_keys_follow_settings_and_named_files_but_not_spelling(plan, tmp_path):
         (TASKS + 'agents = [{ label = "a\\nb" }]', r"`agents\[0\].label` must be one line"),
         (TASKS + "agents = [{ pretrain = ['No-v0'] }]", r"`agents\[0\].pretrain\[0\].env_id`: Cannot make"),
         (TASKS + "agents = [{ pretrain = ['CartPole-v1'] }]", r"cannot share a memory with `tasks\[0\]`"),
+        ("tasks = [{ env_id = 'CartPole-v1', agent = 'random' }]", r"`tasks\[0\].agent` is not a known key"),
+        (
+            "tasks = [{ env_id = 'CartPole-v1', ablation = 'emptied' }]",
+            r"`tasks\[0\].ablation` is not a known key",
+        ),
         ("tasks = [{ steps = 1 }]", r"`tasks\[0\].env_id` is missing"),
         ("tasks = ['CartPole-v1', 'No-v0']", r"`tasks\[1\].env_id`: Cannot make the environment 'No-v0'"),
         ("tasks = ['Pendulum-v1']", r"`agents\[0\]` on `tasks\[0\]`: The recall agent needs"),

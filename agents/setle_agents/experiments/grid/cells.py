@@ -67,10 +67,11 @@ def _cell(grid: Grid, task: Entry, agent: Entry, rehearsal: "_Rehearsal") -> Cel
 
 
 def _merged(*layers: Mapping[str, Any]) -> RunSettings:
-    """A later layer wins. `env_options` are merged key by key."""
+    """A later layer wins. Options are merged key by key."""
     fields = {name: value for layer in layers for name, value in layer.items()}
-    options = {name: value for layer in layers for name, value in layer.get("env_options", {}).items()}
-    return RunSettings(**{**fields, "env_options": options})
+    for options in ("env_options", "perceiver_options"):
+        fields[options] = {name: value for layer in layers for name, value in layer.get(options, {}).items()}
+    return RunSettings(**fields)
 
 
 def _seeded(stages: list[RunSettings], seed: int) -> tuple[RunSettings, ...]:

@@ -20,6 +20,8 @@ MAX_RUNS = 10_000
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(RunSettings)}
 _SHARED = [name for name in _TYPES if name not in ("env_id", "seed")]
+# A report names a run after its agent, so a task may not swap that agent for another.
+_OF_A_TASK = ["label", *(name for name in _SHARED if name not in ("agent", "ablation"))]
 _CHOICES: dict[str, Collection[str]] = {"agent": AGENTS, "ablation": ABLATIONS, "perceiver": PERCEIVERS}
 
 
@@ -46,7 +48,7 @@ def read_grid(path: Path) -> Grid:
         checks.text("title", top.get("title", path.stem)),
         _seeds(top.get("seeds", 5)),
         _settings("defaults", _table("defaults", top.get("defaults", {}), _SHARED)),
-        [_task(key, item, "label") for key, item in _items("tasks", top.get("tasks"))],
+        [_task(key, item, _OF_A_TASK) for key, item in _items("tasks", top.get("tasks"))],
         [_agent(key, item) for key, item in _items("agents", top.get("agents", [{}]))],
     )
     if (runs := len(grid.seeds) * len(grid.tasks) * len(grid.agents)) > MAX_RUNS:
@@ -110,10 +112,8 @@ def _settings(key: str, table: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _task(key: str, value: Any, *other_keys: str) -> Entry:
-    table = _table(
-        key, {"env_id": value} if isinstance(value, str) else value, ("env_id", *other_keys, *_SHARED)
-    )
+def _task(key: str, value: Any, keys: Collection[str] = _SHARED) -> Entry:
+    table = _table(key, {"env_id": value} if isinstance(value, str) else value, ("env_id", *keys))
     if "env_id" not in table:
         raise InvalidInput(f"`{key}.env_id` is missing")
     env_id = checks.text(f"{key}.env_id", table["env_id"])
