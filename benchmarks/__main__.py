@@ -1,5 +1,6 @@
 """Run the named benchmarks, or all of them, each in a process of its own."""
 
+import os
 import pkgutil
 import subprocess
 import sys
@@ -14,9 +15,10 @@ def main() -> None:
         for module in pkgutil.iter_modules([str(FOLDER)])
         if module.name != "__main__" and "\ndef main(" in (FOLDER / f"{module.name}.py").read_text()
     ]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # as the `setle` command sets it
     for name in sys.argv[1:] or runnable:
         print(f"\n## {name}\n", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True, env=one_thread)
 
 
 main()

@@ -1,6 +1,7 @@
 """The `setle` command: finds its subcommands, and turns their errors into one line on stderr."""
 
 import importlib
+import os
 import pkgutil
 import signal
 import sys
@@ -41,6 +42,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Matrices here are small, and idle BLAS threads spin on cores that Neo4j and other agents need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that child processes are stopped too
     try:
         build_app()()
