@@ -7,6 +7,7 @@ from minigrid.core.world_object import Ball, Box, Door, Goal, Key, Lava, Wall
 from minigrid.wrappers import RGBImgPartialObsWrapper
 
 import setle
+from setle_agents.environments.minigrid import EgocentricRender
 from setle_encoder.perception.tiles import TilePerceiver
 
 
@@ -43,3 +44,17 @@ def test_objects_are_exactly_the_visible_cells():
 def test_another_image_is_refused():
     with pytest.raises(setle.InvalidInput, match="8 x 8 tiles"):
         TilePerceiver().perceive(np.zeros((7, 7, 3), np.uint8))
+
+
+@pytest.mark.parametrize(
+    "task", ["MiniGrid-DoorKey-5x5-v0", "MiniGrid-Dynamic-Obstacles-16x16-v0", "BabyAI-PickupLoc-v0"]
+)
+@pytest.mark.parametrize(("view", "tile_size"), [(7, 8), (5, 4)])
+def test_the_quick_render_is_minigrids_own(task, view, tile_size):
+    with EgocentricRender(gym.make(task, agent_view_size=view), tile_size=tile_size) as env:
+        env.reset(seed=0)
+        for action in np.random.default_rng(0).integers(6, size=150):
+            observation, _, terminated, truncated, _ = env.step(action)
+            assert np.array_equal(observation["image"], env.unwrapped.get_pov_render(tile_size))
+            if terminated or truncated:
+                env.reset()

@@ -2,7 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import setle
+from setle_cli.commands.run import _option
 from setle_cli.processes import result_of, setle_command
 from tests.support.episodes import json_episode
 
@@ -38,3 +41,11 @@ def test_sigterm_stops_the_demos_server_too(tmp_path):
     (folder,) = tmp_path.iterdir()
     with setle.connect(folder / "memory") as memory:  # a server that was left would hold the lock
         assert memory.add(json_episode()).created
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("false", False), ("False", False), ("(1, 2)", (1, 2)), ("8x8", "8x8"), ("a/b.json", "a/b.json")],
+)
+def test_an_option_means_what_was_typed(typed, meant):
+    assert _option("--env-option", f"key={typed}") == ("key", meant)

@@ -5,6 +5,8 @@ from array import array
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from setle import Memory, Recall, Window, WorkingMemory
 from setle.outcome import succeeded
 from setle.patience import patiently
@@ -75,8 +77,7 @@ class EpisodeLoop:
 
 
 def _opening_fields(observation: Any) -> dict[str, Any]:
+    """Another environment's `inventory` may be anything; only a list of ids is kept as one."""
     inventory = observation.get("inventory") if isinstance(observation, Mapping) else None
-    return {
-        "metadata": text_fields(observation),
-        "inventory": None if inventory is None else tuple(inventory),
-    }
+    has_ids = isinstance(inventory, np.ndarray) and inventory.ndim == 1 and inventory.dtype.kind in "iu"
+    return {"metadata": text_fields(observation), "inventory": inventory if has_ids else None}

@@ -1,3 +1,5 @@
+import ast
+import contextlib
 import json
 import secrets
 from pathlib import Path
@@ -77,7 +79,7 @@ def _option(flag: str, text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise typer.BadParameter(f"expected KEY=VALUE, got {text!r}", param_hint=flag)
-    try:
-        return name, json.loads(value)
-    except json.JSONDecodeError:
-        return name, value
+    for parse in (json.loads, ast.literal_eval):  # people type both false and False
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
+            return name, parse(value)
+    return name, value

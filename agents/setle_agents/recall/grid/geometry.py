@@ -25,9 +25,12 @@ class Pose(NamedTuple):
         return Pose(*self.cell((motion.x, motion.y)), (self.heading + motion.heading) % 4)
 
 
-# The planner asks the same few thousand questions over and over.
-cell_from = functools.lru_cache(maxsize=1 << 16)(Pose.cell)
-pose_after = functools.lru_cache(maxsize=1 << 16)(Pose.after)
+@functools.lru_cache(maxsize=1 << 16)  # the planner asks the same few thousand questions over and over
+def moved(pose: Pose, motion: Pose, reach: Cell) -> tuple[Pose, Cell]:
+    """The pose after a motion, and the cell then in reach."""
+    after = pose.after(motion)
+    return after, after.cell(reach)
+
 
 STILL = Pose()
 MOTIONS = (

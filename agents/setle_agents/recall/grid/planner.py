@@ -13,8 +13,8 @@ from typing import NamedTuple
 import msgspec
 
 from setle_agents.recall.grid.endings import Ending, FactsOf
-from setle_agents.recall.grid.geometry import Cell, Pose, cell_from, pose_after
-from setle_agents.recall.grid.rules import Rules
+from setle_agents.recall.grid.geometry import Cell, Pose, moved
+from setle_agents.recall.grid.rules import Rule, Rules
 from setle_agents.recall.grid.survey import Move, Survey, sighting
 
 _SURE = 0.8
@@ -106,36 +106,40 @@ class _Search:
             state = waiting.popleft()
             if not may_succeed and Aim.DISCOVERY in best and best[Aim.DISCOVERY].price <= state.cost + 1:
                 break
-            self._appraise(state)
-            self._expand(state, waiting)
+            rules, untried = self._rules.at(state.kind, state.held)
+            self._appraise(state, untried)
+            self._expand(state, rules, waiting)
         return self._choose()
 
-    def _appraise(self, state: _State) -> None:
+    def _appraise(self, state: _State, untried: list[tuple[float, int]]) -> None:
         """Offer what could be found out here. The price is the steps spent for each discovery expected."""
         if state.kind is None:
             self._offer(Aim.DISCOVERY, (state.cost + 1) / _UNSEEN_CELL, state, None)
-        elif untried := self._rules.at(state.kind, state.held).untried:
+        elif untried:
             promise, action = untried[0]
             aim = Aim.DISCOVERY if promise >= _PROMISING else Aim.LONG_SHOT
             self._offer(aim, (state.cost + 1) / min(promise, 1.0), state, action)
         if Aim.DISCOVERY not in self._best and state.pose[:2] not in self._survey.visited:
             self._offer(Aim.LONG_SHOT, (state.cost + 1) / _UNVISITED_CELL, state, None)
 
-    def _expand(self, state: _State, waiting: deque[_State]) -> None:
+    def _expand(self, state: _State, rules: list[Rule], waiting: deque[_State]) -> None:
         survey, seen = self._survey, self._seen
-        for action, motion, result, trials in self._rules.at(state.kind, state.held).rules:
-            move = state.pose, state.kind, state.held, action
-            if survey.futile and move in survey.futile:
+        for action, motion, result, trials in rules:
+            if survey.futile and (state.pose, state.kind, state.held, action) in survey.futile:
                 continue
             if result is None:
-                pose, held, altered = pose_after(state.pose, motion), state.held, state.altered
-                ahead, lasting = cell_from(pose, survey.view.reach), state.lasting
+                pose, ahead = moved(state.pose, motion, survey.view.reach)
+                held, altered, lasting = state.held, state.altered, state.lasting
                 kind = altered[ahead] if ahead in altered else survey.cells.get(ahead)
             else:
                 pose, ahead, (kind, held) = state.pose, state.ahead, result
                 altered = {**state.altered, ahead: kind}
                 lasting = self._lasting(altered, held) if self._wide else state.lasting
-            if trials and (ending := trials.ending(kind)) and move not in survey.taken:
+            if (
+                trials
+                and (ending := trials.ending(kind))
+                and (state.pose, state.kind, state.held, action) not in survey.taken
+            ):
                 self._offer_ending(ending, state, action)
             elif (novelty := (pose, held, kind, lasting)) not in seen:
                 seen.add(novelty)
