@@ -1,6 +1,7 @@
 """Collections, played side by side and stored in a memory."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Sequence
 
 import joblib
@@ -22,7 +23,7 @@ def fill(
     jobs: int | None = None,
     note: Callable[[str], None] = lambda _: None,
 ) -> list[Recordings]:
-    """Nothing is stored until every task has been played, so an interruption seldom leaves a lopsided memory."""
+    """Tasks are stored in turns, once all have been played, so that an interruption leaves no task out."""
     _check_perceivers(memory, collections, perceiver)
     workers = joblib.Parallel(min(jobs or joblib.cpu_count(), len(collections)), return_as="generator")
     played = []
@@ -33,11 +34,10 @@ def fill(
             f"{recordings.successes} successes and {recordings.failures} failures"
         )
     note("Storing them")
-    for recordings in played:
-        for batch in batched(
-            replay(recordings, perceiver), lambda episode: len(episode.steps), _STEPS_A_COMMIT
-        ):
-            memory.add_all(batch)
+    turns = itertools.zip_longest(*(replay(recordings, perceiver) for recordings in played))
+    episodes = filter(None, itertools.chain.from_iterable(turns))
+    for batch in batched(episodes, lambda episode: len(episode.steps), _STEPS_A_COMMIT):
+        memory.add_all(batch)
     return played
 
 

@@ -8,10 +8,8 @@ from setle_encoder.set_encoder.module import Views
 from setle_encoder.training.sampling import Batch, Neighbours
 from setle_encoder.training.settings import Settings
 
-_W = (0.02, 0.1, 0.15)
-_T = (0.02, 0.03, 0.03)
 _HARDNESS = 0.3
-_VIEW = 0.8
+_SCHEMA_SHARE = 0.8  # the rest of the triplet loss is on the embedding, which also has to keep moments apart
 _NEVER = -1e4
 
 
@@ -34,34 +32,30 @@ def cross_view_loss(meta_path: Tensor, schema: Tensor, classes: Tensor, temperat
     return _surprise(scores, own | (classes[:, None] != classes), own)
 
 
-def neighbour_loss(embeddings: Tensor, neighbours: Neighbours, temperature: float) -> Tensor:
+def neighbour_loss(embeddings: Tensor, neighbours: Neighbours) -> Tensor:
     """Neighbourhood components analysis (Goldberger et al., 2004): a soft nearest neighbour should be wanted.
 
     One wanted neighbour nearby is enough, so unlike a triplet it does not draw a whole class to one point.
     """
-    allowed, wanted = (torch.tensor(mask, device=embeddings.device) for mask in neighbours[1:])
-    own = embeddings[neighbours.rows]
-    scores = -_distances(own)
-    return _surprise(scores / temperature, allowed, wanted)
+    rows, allowed, wanted, weight, temperature = neighbours
+    masks = (torch.tensor(mask, device=embeddings.device) for mask in (allowed, wanted))
+    return weight * _surprise(-_distances(embeddings[rows]) / temperature, *masks)
 
 
 def loss_of(views: Views, batch: Batch, settings: Settings) -> Tensor:
     count, device = len(batch.classes), views.embedding.device
     classes = torch.tensor(batch.classes, device=device)
-    loss = triplet_loss(views.embedding[:count], classes, settings.margin)
-    if _VIEW:
-        loss = (1 - _VIEW) * loss + _VIEW * triplet_loss(
-            functional.normalize(views.schema[:count]), classes, settings.margin
-        )
+    on_embedding, on_schema = (
+        triplet_loss(functional.normalize(view[:count]), classes, settings.margin)
+        for view in (views.embedding, views.schema)
+    )
+    loss = torch.lerp(on_embedding, on_schema, _SCHEMA_SHARE)
     if settings.loss == "hybrid":  # eq. 13
         cross_view = cross_view_loss(
             views.meta_path[:count], views.schema[:count], classes, settings.temperature
         )
         loss = settings.triplet_share * loss + (1 - settings.triplet_share) * cross_view
-    return loss + sum(
-        w * neighbour_loss(views.embedding, item, t)
-        for item, w, t in zip(batch.neighbours, _W, _T, strict=True)
-    )
+    return loss + sum(neighbour_loss(views.embedding, item) for item in batch.neighbours)
 
 
 def _distances(units: Tensor) -> Tensor:

@@ -14,6 +14,8 @@ from setle_encoder.training.settings import Settings
 _MOST_STEPS = 48
 _TASKS_A_BATCH = 6
 _MOMENT_TASKS = 2  # few, so that a moment has close neighbours within its batch
+# The weight and the temperature of each neighbour loss.
+_UNFINISHED_OUTCOME, _MOMENT_OUTCOME, _MOMENT_ACTION = (0.06, 0.02), (0.1, 0.03), (0.15, 0.03)
 
 
 class Neighbours(NamedTuple):
@@ -22,6 +24,8 @@ class Neighbours(NamedTuple):
     rows: slice
     allowed: AnyArray
     wanted: AnyArray
+    weight: float
+    temperature: float
 
 
 class Batch(NamedTuple):
@@ -58,9 +62,11 @@ class Sampler:
         moments = clips.moments(corpus, sources, rng.integers(self._goal_times(sources, rng) + 1))
         moment_rows, classes = slice(len(episodes), None), corpus.classes[finished]
         neighbours = [
-            self._by_outcome(slice(len(finished), len(episodes)), unfinished),
-            self._by_outcome(moment_rows, sources),
-            self._by_action(moment_rows, moments),
+            Neighbours(
+                slice(len(finished), len(episodes)), *self._by_outcome(unfinished), *_UNFINISHED_OUTCOME
+            ),
+            Neighbours(moment_rows, *self._by_outcome(sources), *_MOMENT_OUTCOME),
+            Neighbours(moment_rows, *self._by_action(moments), *_MOMENT_ACTION),
         ]
         return Batch(clips.joined(stretches, moments), classes, neighbours)
 
@@ -80,16 +86,16 @@ class Sampler:
                 times[rows] = np.minimum(times[rows], borrowed)
         return times
 
-    def _by_outcome(self, rows: slice, episodes: AnyArray) -> Neighbours:
+    def _by_outcome(self, episodes: AnyArray) -> tuple[AnyArray, AnyArray]:
         classes, elsewhere = self._corpus.classes[episodes], episodes[:, None] != episodes
-        return Neighbours(rows, elsewhere, elsewhere & (classes[:, None] == classes))
+        return elsewhere, elsewhere & (classes[:, None] == classes)
 
-    def _by_action(self, rows: slice, moments: Clips) -> Neighbours:
+    def _by_action(self, moments: Clips) -> tuple[AnyArray, AnyArray]:
         """Among successes, a neighbour should have gone on in the same way."""
-        _, elsewhere, alike = self._by_outcome(rows, moments.episodes)
+        elsewhere, alike = self._by_outcome(moments.episodes)
         successes, following = (
             self._corpus.successes[moments.episodes],
             clips.next_steps(self._corpus, moments),
         )
         allowed = elsewhere & successes[:, None] & successes
-        return Neighbours(rows, allowed, allowed & alike & self._agree(following[:, None], following))
+        return allowed, allowed & alike & self._agree(following[:, None], following)

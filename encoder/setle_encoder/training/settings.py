@@ -1,27 +1,42 @@
 """What decides a training run."""
 
-from typing import Annotated, Literal
+from typing import Literal, get_args
 
 import msgspec
 
-Positive = Annotated[int, msgspec.Meta(ge=1)]
+from setle import checks
+
 Loss = Literal["hybrid", "triplet"]
+
+_COUNTS = ("epochs", "patience", "updates_an_epoch", "batch_episodes", "batch_unfinished", "batch_moments")
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The optimiser, the epochs and the margin are those of SETLE 4.1 and 4.3."""
 
-    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    seed: int = 0
     loss: Loss = "hybrid"
-    margin: Annotated[float, msgspec.Meta(gt=0, le=2)] = 1.5  # unit vectors are at most 2 apart
-    epochs: Positive = 200
-    patience: Positive = 10
-    updates_an_epoch: Positive = 10
+    margin: float = 1.5
+    epochs: int = 200
+    patience: int = 10
+    updates_an_epoch: int = 10
     learning_rate: float = 1e-3
     weight_decay: float = 1e-4
     triplet_share: float = 0.7  # lambda of eq. 13
     temperature: float = 0.5  # tau of eq. 15
-    batch_episodes: Positive = 36
-    batch_unfinished: Positive = 24
-    batch_moments: Positive = 144
-    table_rows: Annotated[int, msgspec.Meta(ge=0, le=4_096)] = 64
+    batch_episodes: int = 36
+    batch_unfinished: int = 24
+    batch_moments: int = 144
+    table_rows: int = 64
+
+    def __post_init__(self) -> None:
+        if self.loss not in get_args(Loss):
+            raise checks.refuse("loss", " or ".join(get_args(Loss)), self.loss)
+        checks.integer("seed", self.seed, 0, 2**32 - 1)
+        checks.integer("table_rows", self.table_rows, 0, 4_096)
+        for name in _COUNTS:
+            checks.integer(name, getattr(self, name), 1)
+        checks.number("margin", self.margin, 0.001, 2)  # unit vectors are at most 2 apart
+        checks.number("temperature", self.temperature, 0.001)
+        for name in "learning_rate", "weight_decay", "triplet_share":
+            checks.number(name, getattr(self, name), 0, 1)

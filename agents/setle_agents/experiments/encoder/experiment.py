@@ -30,9 +30,10 @@ _JOINT_PERCEIVER = "components"
 
 @dataclass(frozen=True)
 class Domain:
-    """`solve` is the task that the agent is timed on."""
+    """`episodes` is for each task and outcome. `solve` is the task that the agent is timed on."""
 
     tasks: Sequence[str]
+    episodes: int
     solve: str
     most_steps: int = 10_000
 
@@ -44,20 +45,19 @@ class EncoderExperiment:
     name: str = "encoder"
     domains: Mapping[str, Domain] = field(
         default_factory=lambda: {
-            "MiniGrid": Domain(SUITES["minigrid"], "MiniGrid-DoorKey-8x8-v0"),
-            "CREATE": Domain(SUITES["create"], "CreateLevelPush-v0"),
+            "MiniGrid": Domain(SUITES["minigrid"], 150, "MiniGrid-DoorKey-8x8-v0"),
+            "CREATE": Domain(SUITES["create"], 250, "CreateLevelBasket-v0"),
         }
     )
     seeds: Sequence[int] = range(5)
-    collection: Collection = field(default_factory=lambda: Collection(""))
     settings: Settings = field(default_factory=Settings)
     margins: Sequence[float] = (0.1, 0.2, 0.5, 1.2, 1.5)
-    short_epochs: int = 20
+    short_epochs: int = 12
     joint_episodes: int = 40
 
     def plan(self) -> dict[str, Any]:
         trainings = {
-            f"{domain}, {variant}, seed {seed}": replace(settings, seed=seed)
+            _run_name(domain, variant, seed): replace(settings, seed=seed)
             for domain in self.domains
             for variant, settings in self._variants().items()
             for seed in self.seeds
@@ -65,8 +65,11 @@ class EncoderExperiment:
         return self._collections() | trainings
 
     def _collections(self) -> dict[str, Collection]:
-        tasks = itertools.chain.from_iterable(domain.tasks for domain in self.domains.values())
-        return {f"collect {task}": replace(self.collection, env_id=task) for task in tasks}
+        return {
+            f"collect {task}": Collection(task, domain.episodes)
+            for domain in self.domains.values()
+            for task in domain.tasks
+        }
 
     def _variants(self) -> dict[str, Settings]:
         short = replace(self.settings, epochs=self.short_epochs)
@@ -102,10 +105,7 @@ class EncoderExperiment:
 
     def _study(self, lab: Lab, name: str, domain: Domain, played: list[Recordings]) -> tables.Findings:
         corpus = _corpus_file(lab, played, None)
-        trials = {
-            variant: self._train(lab, f"{name}, {variant}", corpus, settings, variant == tables.DEFAULT)
-            for variant, settings in self._variants().items()
-        }
+        trials = self._train(lab, name, corpus, self._variants())
         solving: dict[str, dict[str, Solving]] = {"untrained": {}, TRAINED: {}}
         for seed, trial in trials[tables.DEFAULT].items():
             assert trial.weights is not None
@@ -123,23 +123,37 @@ class EncoderExperiment:
         return tables.Findings(played, trials, domain.solve, solved)
 
     def _train(
-        self, lab: Lab, name: str, corpus: str, settings: Settings, thorough: bool
-    ) -> dict[int, TrialResult]:
-        seeds = {f"{name}, seed {seed}": seed for seed in self.seeds}
-        jobs = {key: Trial(corpus, replace(settings, seed=seed), thorough) for key, seed in seeds.items()}
-        results = {seeds[item.name]: item.result for item in lab.executor.run(run_trial, jobs, TrialResult)}
-        if not results:
-            raise SetleError(f"Every run of {name} failed; see {lab.executor.failures[-1].log}")
-        return dict(sorted(results.items()))
+        self, lab: Lab, name: str, corpus: str, variants: Mapping[str, Settings]
+    ) -> dict[str, dict[int, TrialResult]]:
+        """By variant, then by seed. All go to the executor at once, since a new worker takes seconds to start."""
+        names = {
+            (variant, seed): _run_name(name, variant, seed) for variant in variants for seed in self.seeds
+        }
+        jobs = {
+            key: Trial(corpus, replace(variants[variant], seed=seed), thorough=variant == tables.DEFAULT)
+            for (variant, seed), key in names.items()
+        }
+        results = {item.name: item.result for item in lab.executor.run(run_trial, jobs, TrialResult)}
+        trials = {
+            variant: {seed: results[key] for seed in self.seeds if (key := names[variant, seed]) in results}
+            for variant in variants
+        }
+        if lost := [variant for variant, runs in trials.items() if not runs]:
+            raise SetleError(f"Every run of {name}, {lost[0]} failed; see {lab.executor.failures[-1].log}")
+        return trials
 
     def _compare_domains(self, lab: Lab, played: Mapping[str, Recordings]) -> tuple[str, dict[str, Any]]:
         origins = {task: name for name, domain in self.domains.items() for task in domain.tasks}
         fewer = [_first(played[task], self.joint_episodes) for task in origins]
         corpus = _corpus_file(lab, fewer, _JOINT_PERCEIVER)
-        trials = self._train(lab, _JOINT, corpus, replace(self.settings, epochs=self.short_epochs), True)
-        return cross_domain.section(
-            lab.folder, load_corpus(corpus), origins, [item.points for item in trials.values()]
-        )
+        short = replace(self.settings, epochs=self.short_epochs)
+        trials = self._train(lab, _JOINT, corpus, {tables.DEFAULT: short})[tables.DEFAULT]
+        points = [trial.points for trial in trials.values()]
+        return cross_domain.section(lab.folder, load_corpus(corpus), origins, points)
+
+
+def _run_name(domain: str, variant: str, seed: int) -> str:
+    return f"{domain}, {variant}, seed {seed}"
 
 
 def _first(recordings: Recordings, count: int) -> Recordings:

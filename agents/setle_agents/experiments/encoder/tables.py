@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from setle_agents.collecting.playing import Recordings
 from setle_agents.experiments.encoder.significance import BySeed, anova, paired
 from setle_agents.experiments.encoder.solving import Solved
-from setle_agents.experiments.encoder.trial import DAMAGES, SERVED, TRAINED, TrialResult
+from setle_agents.experiments.encoder.trial import DAMAGES, LEAKED, SERVED, TRAINED, TrialResult
 from setle_agents.experiments.statistics import CensoredMedian, censored_median, mean_of
 from setle_agents.experiments.text import escaped, table
 
@@ -68,7 +68,7 @@ def domain_section(name: str, found: Findings, margins: Sequence[float], picture
     parts = {
         "Episodes": _episodes(found.played),
         "Against true labels": _retrieval_table(of_default(TRAINED, *_BASELINES)),
-        "The paper's protocol": _clustering_table(of_default(TRAINED, SERVED, *_BASELINES)),
+        "The paper's protocol": _clustering_table(of_default(TRAINED, SERVED, *_BASELINES, LEAKED)),
         "Margins and losses (Table 1, Figure 9)": "\n\n".join(
             draw(sweep | losses) for draw in (_clustering_table, _retrieval_table)
         ),

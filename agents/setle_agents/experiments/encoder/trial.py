@@ -17,6 +17,7 @@ from setle_encoder.training.settings import Settings
 from setle_encoder.training.trainer import Epoch, train
 
 TRAINED, SERVED = "trained", "trained, served embedding"
+LEAKED = "raw features, with labels leaked"
 DAMAGES = ("states removed", "states shuffled", "flattened")
 
 Scores = list[Clustering | None]  # of successes, then of failures
@@ -71,6 +72,7 @@ def run_trial(trial: Trial) -> TrialResult:
         for name, graph in zip(DAMAGES, damaged, strict=True):
             vectors[name] = graphs.embed(encoder, corpus, graph, "schema", edges=graph is not wholes)
         vectors |= {name: embed(wholes) for name, embed in baselines(corpus, "schema").items()}
+        vectors[LEAKED] = ablations.with_labels_leaked(vectors["raw features"], corpus.classes[held_out], rng)
     return TrialResult(
         history,
         best,
