@@ -22,9 +22,9 @@ $(UV):
 demo: install
 	$(BIN)/setle demo
 
-# For SETLE_MEMORY if that is set, else for the compose stack if it is up, else for ./setle-memory.
+# For SETLE_MEMORY or a --memory in ARGS, else for the compose stack if it is up, else for ./setle-memory.
 train-encoder: install
-	@if [ -z "$$SETLE_MEMORY" ] && api=$$(docker compose port api 8000 2>/dev/null) && [ -n "$$api" ]; then \
+	@if [ -z "$$SETLE_MEMORY$(findstring --memory,$(ARGS))" ] && api=$$(docker compose port api 8000 2>/dev/null) && [ -n "$$api" ]; then \
 		SETLE_API_KEY=$$(docker compose exec -T api cat /secrets/api/key) || exit; \
 		export SETLE_API_KEY SETLE_MEMORY="http://$$api"; \
 	fi; \
