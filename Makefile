@@ -31,7 +31,7 @@ train-encoder: install
 	$(BIN)/setle train-encoder --collect minigrid $(ARGS)
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-slow: install
 	$(BIN)/pytest -m slow

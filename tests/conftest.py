@@ -14,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all that needs Neo4j, so that it is built and launched once. Other files stay whole."""
+    for item in items:
+        launches = {"neo4j_uri", "neo4j_server"} & set(item.fixturenames) or "neo4j" in item.name
+        item.add_marker(pytest.mark.xdist_group("neo4j" if launches else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     folder = os.environ.get("SETLE_REFERENCE_DATA")
