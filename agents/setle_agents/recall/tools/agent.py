@@ -1,9 +1,9 @@
 """The `recall` agent for a tool and a position."""
 
+from collections.abc import Sized
 from typing import Any, cast
 
 import numpy as np
-from gymnasium import spaces
 
 from setle import Episode, InvalidInput, Memory, limits
 from setle.queries import RecallOptions
@@ -36,7 +36,7 @@ class ToolAgent:
         self._task = world.task
         self._rng = rng
         self._interactions = world.perceiver.interactions.embeddings
-        self._has_skip_flag = len(cast(spaces.Tuple, world.env.action_space)) == 3
+        self._has_skip_flag = len(cast(Sized, world.env.action_space)) == 3
         self._step_limit = (spec and spec.max_episode_steps) or limits.MAX_STEPS
         self._knowledge = Knowledge(memory, world.task, rng)
 

@@ -153,7 +153,7 @@ def _nudge(plan: Any, throw: Any) -> int:
                 plan.slots[step] = WAIT
             angle = math.tau * throw[3]
             plan.places[step] += complex(math.cos(angle), math.sin(angle)) * (0.3 + 4 * throw[4] ** 2)
-            return step
+            return int(step)
     return -1
 
 
