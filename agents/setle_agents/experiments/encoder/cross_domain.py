@@ -57,10 +57,10 @@ def section(
     figure = Figure((15, 5.6), layout="constrained")
     objects, *maps = figure.subplots(1, 3)
     _draw_objects(objects, own[:_SHOWN_NODES], top[:_SHOWN_NODES], threshold)
-    objects.set(title=f"Common {first} objects and their {_TOP} nearest in {second}")
+    objects.set(title=f"Common {first} objects\nand their {_TOP} nearest in {second}")
     for axes, (name, runs) in zip(maps, matrices.items(), strict=True):
         _draw_tasks(axes, np.mean(runs, axis=0), tasks, domains == first)
-        axes.set_title(f"Successes, {name} encoder ({first} in bold)")
+        axes.set_title(f"Successes, {name} encoder\n({first} in bold)")
     rows = [[name, *map(spread, columns.values())] for name, columns in measured.items()]
     text = (
         f"## Across domains\n\nOf {len(own)} common {first} objects, {shared:.0%} would share a node with a {second} "

@@ -43,7 +43,7 @@ def draw(folder: Folder, domain: str, found: Findings) -> list[str]:
         Line2D([], [], color="0.3", marker=marker, ls="", label="success" if success else "failure")
         for success, marker in _MARKERS.items()
     ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
+    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
     figure.suptitle(f"{domain}: held-out episodes. Outlines are k-means clusters, one for each class")
 
     curves = Figure((6, 3.6), layout="constrained")
