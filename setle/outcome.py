@@ -1,5 +1,6 @@
 """What an episode's record says about how it went."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,11 +20,19 @@ def succeeded(
     for key in ("success", "is_success"):
         if key in info:
             return bool(info[key])
-    spec = env.unwrapped.spec
-    if spec is not None and spec.reward_threshold is not None and sum(rewards) >= spec.reward_threshold:
+    if _reaches_threshold(env, rewards, terminated):
         return True
     best_before = max(rewards[:-1], default=0.0)
     return bool(terminated) and (rewards[-1] >= best_before if best_before < 0 else rewards[-1] > best_before)
+
+
+def _reaches_threshold(env: gym.Env[Any, Any], rewards: Sequence[float], terminated: bool) -> bool:
+    spec = env.unwrapped.spec
+    if spec is None or spec.reward_threshold is None or sum(rewards) < spec.reward_threshold:
+        return False
+    # Under a negative threshold, an episode that is cut off early has only had no time to pay its costs.
+    full_length = gym.registry.get(spec.id, spec).max_episode_steps or math.inf
+    return terminated or spec.reward_threshold > 0 or len(rewards) >= full_length
 
 
 def task_name(env: gym.Env[Any, Any]) -> str:

@@ -174,3 +174,9 @@ def test_an_outage_on_the_last_step_loses_no_episode(embedded, monkeypatch, call
             env.step(0)
     env.reset()
     assert [len(episode.steps) for episode in stored(embedded)] == [3]
+
+
+@pytest.mark.parametrize("task", ["Acrobot-v1", "MountainCar-v0"])
+def test_being_cut_off_before_the_costs_add_up_is_no_success(embedded, task):
+    play(setle.MemoryWrapper(gym.make(task, max_episode_steps=5), embedded))
+    assert [episode.success for episode in stored(embedded)] == [False]
