@@ -74,6 +74,14 @@ def test_it_plays_the_same_over_http(practised, server_url):
     assert there.eval_success > 0.5
 
 
+def test_it_recalls_on_every_step(embedded, monkeypatch):
+    calls, recall = [], embedded.recall
+    monkeypatch.setattr(
+        embedded, "recall", lambda window, **options: calls.append(1) or recall(window, **options)
+    )
+    assert run(settings(40, eval_episodes=0), embedded).env_steps == len(calls)
+
+
 def test_early_successes_are_counted_apart(practised):
     high = SLOPE | {"target": [0.5, 0.95], "max_num_steps": 30}
     unhurried, hurried = (run(settings(0, level=high, max_episode_steps=most), practised) for most in (31, 9))

@@ -53,3 +53,11 @@ def test_tasks_of_two_perceivers_are_refused_before_any_is_played(embedded):
 def test_the_command_reports_each_task(tmp_path):
     result = result_of(setle_command("collect", LEVER, "--episodes", 3, "--memory", tmp_path, "--json"))
     assert (result["successes"], result["failures"], list(result["tasks"])) == (3, 3, [LEVER])
+
+
+def test_what_cannot_be_stored_is_refused_before_any_play(embedded):
+    fill(embedded, [Collection("CartPole-v1", 1, "random")], jobs=1)
+    notes = []
+    with pytest.raises(setle.SchemaMismatch, match="expected 4"):
+        fill(embedded, [Collection("Acrobot-v1", 1, "random", step_limit=2)], jobs=1, note=notes.append)
+    assert notes == []

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from setle_encoder.evaluation import ablations
 from setle_encoder.evaluation.clustering import paper_protocol, score
@@ -74,3 +75,16 @@ def test_a_gain_on_episodes_does_not_pay_for_a_loss_on_moments_nor_the_reverse(s
 def test_an_encoder_that_could_not_be_graded_replaces_nothing():
     unknown = Retrieval(None, None, None, None)
     assert not unknown.can_replace(unknown)
+
+
+def test_waiting_is_no_action_to_predict():
+    def mostly_waiting(episode):
+        steps = [
+            replace(step, interaction=np.ones(2)) if index == 1 else replace(step, action=9)
+            for index, step in enumerate(episode.steps)
+        ]
+        return replace(episode, steps=tuple(steps))
+
+    corpus = Corpus.of(map(mostly_waiting, toy_episodes(600)))
+    examination = Examination(corpus, *corpus.split(np.arange(len(corpus))))
+    assert examination.grade(baselines(corpus)["length"]).moment_action == pytest.approx(0.5, abs=0.15)

@@ -56,6 +56,25 @@ def test_it_resumes_though_agents_have_stored_more(embedded, tmp_path):
     assert [epoch.number for epoch in seen] == [2]
 
 
+def test_an_interrupted_training_gives_way_once_its_episodes_are_gone(embedded, tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    receipts = embedded.add_all(toy_episodes(120))
+    with pytest.raises(KeyboardInterrupt):
+        publish(embedded, tmp_path, on_epoch=interrupt)
+    for receipt in receipts[5:]:
+        embedded.delete(receipt.id)
+    embedded.add_all(toy_episodes(120, first=120))
+    assert publish(embedded, tmp_path).episodes == 125
+
+
+def test_failures_of_one_task_teach_nothing(embedded, tmp_path):
+    embedded.add_all(replace(episode, task="one", success=False) for episode in toy_episodes(120))
+    with pytest.raises(setle.InvalidInput, match="nothing to tell apart"):
+        publish(embedded, tmp_path)
+
+
 def test_an_empty_memory_says_what_to_do(embedded, tmp_path):
     with pytest.raises(setle.InvalidInput, match="setle collect"):
         publish(embedded, tmp_path)

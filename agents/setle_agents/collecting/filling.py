@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import joblib
 
-from setle import Memory, SchemaMismatch
+from setle import Memory, SchemaMismatch, Window
 from setle_agents.collecting.playing import Collection, Recordings, record
 from setle_agents.collecting.replaying import replay
 from setle_agents.environments.catalogue import make_world
@@ -43,7 +43,8 @@ def fill(
 
 def _check_perceivers(memory: Memory, collections: Sequence[Collection], perceiver: str | None) -> None:
     """What the memory would refuse, before minutes are spent on playing."""
-    expected = memory.stats().perceiver
+    stats = memory.stats()
+    expected, sizes = stats.perceiver, stats.sizes
     for collection in collections:
         world = make_world(collection.env_id, perceiver)
         with contextlib.closing(world.env):
@@ -52,3 +53,5 @@ def _check_perceivers(memory: Memory, collections: Sequence[Collection], perceiv
                     f"{collection.env_id} is seen through {spec.id!r}, and the other episodes through "
                     f"{expected.id!r}. Use another --namespace, or one --perceiver for all"
                 )
+            world.perceiver.reset()
+            sizes = sizes.admit(Window([world.perceiver.perceive(world.env.reset(seed=0)[0])]))

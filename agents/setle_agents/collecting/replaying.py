@@ -3,11 +3,11 @@
 import contextlib
 import hashlib
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 from msgspec.structs import replace
 
-from setle import Episode, Memory, SetleError, wire
+from setle import Episode, SetleError, wire
 from setle_agents.agent import Situation
 from setle_agents.collecting.playing import Recording, Recordings
 from setle_agents.environments.catalogue import make_world
@@ -37,7 +37,7 @@ def replay(recordings: Recordings, perceiver: str | None = None) -> Iterator[Epi
     with contextlib.closing(world.env):
         for recording in recordings.kept:
             script = _Script(recording)
-            loop = EpisodeLoop(world, script, cast(Memory, None))  # a script neither recalls nor stores
+            loop = EpisodeLoop(world, script, None)
             played = loop.play(recording.seed, learning=False, most_steps=len(recording.actions))
             if (played.success, played.steps) != (recording.success, len(recording.actions)):
                 raise SetleError(f"{recordings.env_id} gave another episode for the same seed and actions")

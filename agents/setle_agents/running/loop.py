@@ -29,7 +29,9 @@ class Played(NamedTuple):
 
 
 class EpisodeLoop:
-    def __init__(self, world: World, agent: Agent, memory: Memory) -> None:
+    """An agent that neither recalls nor learns needs no memory."""
+
+    def __init__(self, world: World, agent: Agent, memory: Memory | None) -> None:
         self.recall_seconds = array("f")
         self._world = world
         self._agent = agent
@@ -62,13 +64,13 @@ class EpisodeLoop:
             truncated=bool(truncated) or not finished,
             **fields,
         )
-        if learning:
+        if learning and self._memory is not None:
             patiently(self._memory.add, episode)
         agent.finish(episode)
         return Played(len(episode.steps), episode.total_reward, episode.success, finished, layout, won_at)
 
     def _recall(self, window: Window) -> Recall | None:
-        if (options := self._agent.request()) is None:
+        if self._memory is None or (options := self._agent.request()) is None:
             return None
         started = time.perf_counter()
         recall = patiently(self._memory.recall, window, **options)

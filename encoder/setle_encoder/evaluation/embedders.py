@@ -20,15 +20,17 @@ def of_encoder(encoder: SetEncoder, corpus: Corpus, view: str = "embedding") -> 
 
 
 def baselines(corpus: Corpus, view: str = "embedding") -> dict[str, Embedder]:
+    raw = _Raw(corpus)
     return {
         "untrained": of_encoder(SetEncoder(corpus.labels.sizes), corpus, view),
-        "raw features": _RawMeans(corpus),
+        "raw features": raw.means,
+        "last state": raw.last_state,
         "length": lambda clips: clips.ends[:, None].astype(np.float32),
     }
 
 
-class _RawMeans:
-    """The mean state, object and step of a clip, side by side. Each of the three is scaled to the same spread."""
+class _Raw:
+    """A state, the mean of its objects and a step, side by side. Each of the three is scaled to the same spread."""
 
     def __init__(self, corpus: Corpus) -> None:
         objects = _means(np.hstack([corpus.objects, corpus.positions]), corpus.seen, corpus.seen_counts)
@@ -36,7 +38,11 @@ class _RawMeans:
         steps = np.hstack([corpus.steps[:, :-1], corpus.params, corpus.interactions, corpus.steps[:, -1:]])
         self._of_steps = _unit_spread(steps)
 
-    def __call__(self, clips: Clips) -> AnyArray:
+    def last_state(self, clips: Clips) -> AnyArray:
+        rows: AnyArray = self._of_states[clips.states[np.cumsum(clips.lengths + 1) - 1]]
+        return rows
+
+    def means(self, clips: Clips) -> AnyArray:
         steps = _means(self._of_steps, clips.steps, clips.lengths)
         steps[:, -1] *= clips.rewarded
         return np.hstack([_means(self._of_states, clips.states, clips.lengths + 1), steps])

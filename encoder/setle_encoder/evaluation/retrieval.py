@@ -25,7 +25,7 @@ class Retrieval(msgspec.Struct, frozen=True):
 
     `task`: accuracy on whole episodes. `outcome`: balanced accuracy on episodes cut by `clips.matched`, without
     rewards. From the middle half of an episode, `moment_outcome`: area under the ROC curve within a task, and
-    `moment_action`: how often the nearest successful moments agree on what a success did next.
+    `moment_action`: how often the nearest successful moments agree on what a success did next, where it acted.
     """
 
     task: float | None
@@ -113,12 +113,12 @@ class Examination:
 
     def _action(self, embed: Embedder, moments: AnyArray) -> float | None:
         corpus, asked, agree = self._corpus, self._successful_middles, Agreement(self._corpus)
-        successful = corpus.successes[self._moments.episodes]
-        if not len(asked.episodes) or not successful.any():
+        following = clips.next_steps(corpus, self._moments)
+        voting = corpus.successes[self._moments.episodes] & corpus.acts[following]
+        asked = asked.take(np.flatnonzero(corpus.acts[clips.next_steps(corpus, asked)]))
+        if not len(asked.episodes) or not voting.any():
             return None
-        votes = clips.next_steps(corpus, self._moments)[successful][
-            nearest(moments[successful], embed(asked))
-        ]
+        votes = following[voting][nearest(moments[voting], embed(asked))]
         chosen = _winners(votes, agree(votes[:, :, None], votes[:, None]))
         return float(agree(chosen, clips.next_steps(corpus, asked)).mean())
 

@@ -61,12 +61,15 @@ class Workspace:
         self._selection = folder / f"{name}.episodes.safetensors"
 
     def episode_ids(self, memory: Memory, most_steps: int) -> list[str]:
-        """A resumed training keeps its episodes, though agents have added more since."""
+        """A resumed training keeps its episodes, though agents have added more since, unless some are gone."""
         if self.checkpoint.exists() and self._selection.exists():
-            return archive.load(self._selection, _Selection)[1].ids
-        ids = choose_episodes(memory, most_steps)
+            ids = archive.load(self._selection, _Selection)[1].ids
+            if {item.id for item in all_episodes(memory)}.issuperset(ids):
+                return ids
+        return choose_episodes(memory, most_steps)
+
+    def keep(self, ids: list[str]) -> None:
         archive.save(self._selection, {}, _Selection(ids))
-        return ids
 
     def clear(self) -> None:
         self.checkpoint.unlink(missing_ok=True)
@@ -99,7 +102,9 @@ def train_and_publish(
     on_epoch: Callable[[Epoch], None] = lambda _: None,
 ) -> Publication:
     """The workspace is cleared only at the end, so a failure to publish does not cost the training."""
-    corpus = Corpus.of(_still_there(memory, workspace.episode_ids(memory, most_steps)))
+    ids = workspace.episode_ids(memory, most_steps)
+    corpus = Corpus.of(_still_there(memory, ids))
+    workspace.keep(ids)
     episodes = np.arange(len(corpus))
     encoder, best, history = train(
         corpus, episodes, settings, device=device, checkpoint=workspace.checkpoint, on_epoch=on_epoch

@@ -88,7 +88,7 @@ def _best(history: list[Epoch]) -> Epoch:
 def _has_stalled(history: list[Epoch], patience: int) -> bool:
     if len(history) <= patience:
         return False
-    return _best(history).validation_loss > (1 - _LEAST_GAIN) * _best(history[:-patience]).validation_loss
+    return _best(history).validation_loss >= (1 - _LEAST_GAIN) * _best(history[:-patience]).validation_loss
 
 
 class Trainer:
@@ -99,8 +99,10 @@ class Trainer:
         if min(len(training), len(validation)) < FEWEST_VALIDATION_EPISODES:
             raise InvalidInput(
                 f"{len(episodes)} episodes split into {len(training)} for training and {len(validation)} for "
-                f"validation; each needs {FEWEST_VALIDATION_EPISODES}. Add more with `setle collect`"
+                f"validation; each needs {FEWEST_VALIDATION_EPISODES}. Add more with `setle collect` or --most-steps"
             )
+        if len(corpus.labels.task_names) == 1 and not corpus.successes.any():
+            raise InvalidInput("Every episode is a failure of one task, so there is nothing to tell apart")
         self._corpus = corpus
         self._settings = settings
         self._sampler = Sampler(corpus, training, settings)

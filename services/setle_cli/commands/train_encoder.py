@@ -15,7 +15,7 @@ def command(
     loss: Annotated[
         Literal["hybrid", "triplet"], typer.Option(help="The loss on whole episodes.")
     ] = "hybrid",
-    margin: Annotated[float, typer.Option(help="Of the triplet loss: above 0, and at most 2.")] = 1.5,
+    margin: Annotated[float, typer.Option(help="Of the triplet loss: from 0.001 to 2.")] = 1.5,
     epochs: Annotated[int, typer.Option(min=1, help="The most epochs, of 10 updates each.")] = 200,
     most_steps: Annotated[
         int, typer.Option(min=1, help="Read episodes until they have this many steps.")

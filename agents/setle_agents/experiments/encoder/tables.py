@@ -13,7 +13,7 @@ from setle_agents.experiments.text import escaped, table
 
 DEFAULT, HYBRID, TRIPLET = "default", "hybrid loss", "triplet loss"
 
-_BASELINES = ("untrained", "raw features", "length")
+_BASELINES = ("untrained", "raw features", "last state", "length")
 _RETRIEVAL = {
     "task": "Task",
     "outcome": "Outcome",

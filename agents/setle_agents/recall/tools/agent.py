@@ -48,12 +48,9 @@ class ToolAgent:
         self._attempt: Attempt | None = None
         self._step = 0
 
-    def request(self) -> RecallOptions | None:
-        """Placements are wanted early on, and only while no plan is expected to win."""
-        attempt = self._attempt
-        if self._step not in _RECALL_STEPS or (attempt and (attempt.won or attempt.expects_win)):
-            return None
-        return {"task": self._task, "success": True, "k": 4, "next_steps": HORIZON, "max_nodes": 0}
+    def request(self) -> RecallOptions:
+        next_steps = HORIZON if self._step in _RECALL_STEPS else 0
+        return {"task": self._task, "success": True, "k": 4, "next_steps": next_steps, "max_nodes": 0}
 
     def act(self, situation: Situation) -> Any:
         window = situation.window
@@ -76,7 +73,11 @@ class ToolAgent:
         curiosity = max(0.005, 0.7 * 0.5 ** (self._knowledge.steps / _CURIOSITY_HALF_LIFE))
         if attempt.won or (self._learning and self._rng.random() < curiosity):
             return attempt.experiment()
-        recalled = recalled_plans(situation, self._inventory[self._slots], self._interactions)
+        # Trying a recalled plan costs rollouts, which pay early on and while no plan is expected to win.
+        wanted = self._step in _RECALL_STEPS and not attempt.expects_win
+        recalled = (
+            recalled_plans(situation, self._inventory[self._slots], self._interactions) if wanted else []
+        )
         return attempt.plan(recalled, self._step_limit - self._step)
 
     def _as_action(self, tool: int, place: complex) -> tuple[Any, ...]:
