@@ -48,7 +48,7 @@ class EvidencePolicy:
         if self._exploring and self._rng.random() < _RANDOM_SHARE:
             return self._actions[int(self._rng.integers(len(self._actions)))]
         route = self.remembered_route()
-        order = [self._actions[index] for index in self._rng.permutation(len(self._actions))]
+        order = [self._actions[int(index)] for index in self._rng.permutation(len(self._actions))]
         return max(order, key=lambda action: self._preference(action, route))
 
     def _preference(self, action: int, route: int | None) -> tuple[bool, int, bool, bool, float, float]:
