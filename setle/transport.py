@@ -1,6 +1,7 @@
 """HTTP with keep-alive, time-outs and retries. Every request of the API is safe to repeat."""
 
 import http.client
+import os
 import time
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ _BUSY = frozenset({429, 502, 503, 504})
 
 
 class Transport:
-    """Requests to one server, from any number of threads."""
+    """Requests to one server, from any number of threads and across a fork."""
 
     def __init__(self, url: str, *, api_key: str | None = None, timeout: float = 60.0) -> None:
         try:
@@ -35,6 +36,7 @@ class Transport:
         if api_key:
             self._headers["Authorization"] = f"Bearer {api_key}"
         self._idle: list[http.client.HTTPConnection] = []
+        self._process = os.getpid()
 
     def request(self, method: str, path: str, body: bytes | None = None, *, patient: bool = False) -> bytes:
         """The body of a successful answer. An error answer is raised as its typed error.
@@ -83,6 +85,8 @@ class Transport:
         return response, answer
 
     def _borrow(self) -> http.client.HTTPConnection:
+        if self._process != os.getpid():  # a socket shared with the parent would mix up their answers
+            self._idle, self._process = [], os.getpid()
         try:
             return self._idle.pop()
         except IndexError:

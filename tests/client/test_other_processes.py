@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import multiprocessing
 import pickle
@@ -6,6 +7,7 @@ import gymnasium as gym
 import pytest
 
 import setle
+from setle.transport import Transport
 from tests.support.episodes import random_episode
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -48,6 +50,23 @@ def test_a_forked_child_has_a_connection_of_its_own(memory):
     memory.add(random_episode(0))
     assert add_in_a_child(memory).created
     assert memory.stats().episodes == 2
+
+
+def test_a_bare_transport_leaves_its_parents_socket_alone(server_url):
+    """The worker's clients use one without a `Memory` around it."""
+
+    def port_used():
+        transport.request("GET", "/healthz")
+        return transport._idle[-1].sock.getsockname()[1]
+
+    here, there = FORK.Pipe()
+    with contextlib.closing(Transport(server_url)) as transport:
+        own = port_used()
+        child = FORK.Process(target=lambda: there.send(port_used()))
+        child.start()
+        child.join()
+        assert here.poll()
+        assert here.recv() != own == port_used()
 
 
 def test_a_pickled_memory_is_the_same_memory_from_any_folder(tmp_path, monkeypatch):
