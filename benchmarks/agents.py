@@ -6,20 +6,10 @@ import time
 
 import setle
 from benchmarks.support import print_table
+from setle_agents.collecting.suites import SUITES
 from setle_agents.running.run import RunSettings, run
 
-MINIGRID = (
-    "Empty-5x5",
-    "DoorKey-5x5",
-    "SimpleCrossingS9N1",
-    "DoorKey-8x8",
-    "UnlockPickup",
-    "MultiRoom-N4-S5",
-)
-CREATE = ("Push", "Buckets", "Basket", "Belt", "Obstacle")
-STEPS = {f"MiniGrid-{task}-v0": 3_000 for task in MINIGRID} | {
-    f"CreateLevel{level}-v0": 6_000 for level in CREATE
-}
+STEPS = dict.fromkeys(SUITES["minigrid"], 3_000) | dict.fromkeys(SUITES["create"], 6_000)
 SEEDS = (10, 11)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from setle import limits
 from setle.errors import SetleError
 from setle.perception import Perceiver, StepReader, Transition
@@ -32,8 +34,10 @@ class WorkingMemory:
                 "No episode is in progress; reset before stepping, and put any Autoreset outside"
             )
 
-    def advance(self, action: Any, reward: float, observation: Any, info: Mapping[str, Any]) -> None:
+    def advance(self, action: Any, reward: Any, observation: Any, info: Mapping[str, Any]) -> None:
         self.require_episode()
+        # Some environments pay in arrays of one number.
+        reward = float(reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward)
         state = self._perceiver.perceive(observation)
         transition = Transition(self._observation, self._states[-1], action, reward, observation, state, info)
         self._steps.append(self._read_step(transition))

@@ -56,9 +56,8 @@ class MemoryWrapper(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordCon
             self, _disable_deepcopy=True, memory=memory, store=store, **given, **options
         )
         gym.Wrapper.__init__(self, env)
-        query_of(
-            RecallQuery, [State(np.zeros(1, np.float32))], **options
-        )  # a wrong option should not wait for the first reset
+        # A wrong option should not wait for the first reset.
+        query_of(RecallQuery, [State(np.zeros(1, np.float32))], **options)
         self.memory = memory
         self.task = task_name(env) if name is None else checks.text("name", name)
         self.store = store
@@ -95,7 +94,7 @@ class MemoryWrapper(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordCon
     def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         self._working.require_episode()
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self._working.advance(action, _scalar(reward), observation, info)
+        self._working.advance(action, reward, observation, info)
         try:
             # Before storing: the last observation should not see its own episode when no other step did.
             wrapped = self._with_memory(observation)
@@ -128,8 +127,3 @@ class MemoryWrapper(gym.Wrapper[Observation, Any, Any, Any], gym.utils.RecordCon
                 self._unsent.clear()
                 raise
             self._unsent.clear()
-
-
-def _scalar(reward: Any) -> float:
-    """Some environments pay in arrays of one number."""
-    return float(reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward)

@@ -52,7 +52,7 @@ class EpisodeLoop:
             window = working.window
             action = agent.act(Situation(observation, window, self._recall(window)))
             observation, reward, terminated, truncated, info = world.env.step(action)
-            patiently(working.advance, action, float(reward), observation, info)
+            patiently(working.advance, action, reward, observation, info)
             won_at = won_at or (step if info.get("success") else None)
             if terminated or truncated:
                 break

@@ -11,6 +11,7 @@ import xxhash
 from setle import checks
 from setle.checks import Array
 from setle.errors import InvalidInput, UnsupportedFormat
+from setle_encoder.whole_files import write_whole
 
 _FORMAT_KEY, _FORMAT = "setle-interactions", "1"
 _EMBEDDINGS = "embeddings"
@@ -27,11 +28,8 @@ class Interactions(NamedTuple):
         return f"convlstm-{xxhash.xxh3_64_hexdigest(self.embeddings.tobytes())[:8]}"
 
     def save(self, path: Path) -> None:
-        """An earlier file stays whole until the new one is."""
         data = safetensors.numpy.save({**self.weights, _EMBEDDINGS: self.embeddings}, {_FORMAT_KEY: _FORMAT})
-        partial = path.with_name(f"{path.name}.partial")
-        partial.write_bytes(data)
-        partial.replace(path)
+        write_whole(path, data)
 
     @classmethod
     def load(cls, path: str | Path) -> "Interactions":

@@ -1,6 +1,5 @@
 """Arrays and a typed note in one safetensors file, for corpora and checkpoints."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +10,7 @@ import safetensors.numpy
 
 from setle import UnsupportedFormat
 from setle_encoder.set_encoder.features import AnyArray
+from setle_encoder.whole_files import write_whole
 
 FORMAT_VERSION = 1
 
@@ -21,9 +21,7 @@ def save(path: Path, arrays: Mapping[str, AnyArray], note: msgspec.Struct) -> No
     """Whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     metadata = {"format": str(FORMAT_VERSION), "note": msgspec.json.encode(note).decode()}
-    draft = path.with_suffix(f".{os.getpid()}.partial")
-    draft.write_bytes(safetensors.numpy.save(dict(arrays), metadata))
-    draft.replace(path)
+    write_whole(path, safetensors.numpy.save(dict(arrays), metadata))
 
 
 def load(path: Path, kind: type[N]) -> tuple[dict[str, AnyArray], N]:

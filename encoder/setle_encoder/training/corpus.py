@@ -122,10 +122,14 @@ class Corpus:
         )
 
     @functools.cached_property
+    def interacts(self) -> AnyArray:
+        has_interaction: AnyArray = self.traits & HAS_INTERACTION > 0
+        return has_interaction
+
+    @functools.cached_property
     def acts(self) -> AnyArray:
         """Which steps count as acting. Where some have an interaction, as placing a tool has, the rest only wait."""
-        interacts: AnyArray = self.traits & HAS_INTERACTION > 0
-        return interacts if interacts.any() else ~interacts
+        return self.interacts if self.interacts.any() else ~self.interacts
 
     def split(self, episodes: AnyArray, salt: int = 0) -> tuple[AnyArray, AnyArray]:
         """Four fifths of the episodes and the rest, by a hash of their content.

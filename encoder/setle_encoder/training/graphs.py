@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from setle_encoder.set_encoder.batches import batched
 from setle_encoder.set_encoder.features import AnyArray, Features
-from setle_encoder.set_encoder.layout import HAS_INTERACTION, build_layout
+from setle_encoder.set_encoder.layout import build_layout
 from setle_encoder.set_encoder.module import SetEncoder, Views
 from setle_encoder.training.clips import Clips
 from setle_encoder.training.corpus import Corpus, runs, starts_of
@@ -39,7 +39,7 @@ def encode(encoder: SetEncoder, corpus: Corpus, clips: Clips, *, edges: bool = T
             positions=corpus.positions[sightings],
             steps=taken,
             params=corpus.params[steps[has_params]],
-            interactions=corpus.interactions[steps[traits & HAS_INTERACTION > 0]],
+            interactions=corpus.interactions[steps[corpus.interacts[steps]]],
             param_steps=np.flatnonzero(has_params),
             object_groups=none,
             participants=none,

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from setle_encoder.set_encoder.features import AnyArray
-from setle_encoder.set_encoder.layout import HAS_INTERACTION
 from setle_encoder.set_encoder.seeded import HIDDEN, Weights
 from setle_encoder.training import clips
 from setle_encoder.training.corpus import Corpus, runs
@@ -21,7 +20,7 @@ def empty_tables(corpus: Corpus, episodes: AnyArray, most_rows: int) -> Weights:
     counts = corpus.seen_counts[whole.states]
     seen = corpus.seen[runs(corpus.first_seen[whole.states], counts)]
     seen_in = episodes.repeat(whole.lengths + 1).repeat(counts)
-    interacting = corpus.traits[whole.steps] & HAS_INTERACTION > 0
+    interacting = corpus.interacts[whole.steps]
     interacting_in = episodes.repeat(whole.lengths)[interacting]
     tables: Weights = {}
     for kind, vectors, rows, owners, threshold in (

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from setle_cli.options import DEFAULT_MEMORY, AsJson, MemoryTarget, Namespace
+from setle_cli.options import DEFAULT_MEMORY, AsJson, MemoryTarget, Namespace, output_file
 from setle_cli.output import report
 
 
@@ -37,7 +37,8 @@ def command(
         ),
     ] = None,
     curve: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write each episode's return as CSV.")
+        Path | None,
+        typer.Option(metavar="FILE", callback=output_file, help="Write each episode's return as CSV."),
     ] = None,
     video: Annotated[
         Path | None,
@@ -53,8 +54,6 @@ def command(
     from setle_agents.running.run import RunSettings, run
     from setle_cli.progress import run_progress
 
-    if curve and (curve.is_dir() or not curve.parent.is_dir()):
-        raise typer.BadParameter(f"{curve} must be a file in a folder that exists", param_hint="--curve")
     settings = RunSettings(
         env_id,
         agent,

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from setle_cli.options import DEFAULT_MEMORY, AsJson, MemoryTarget, Namespace, Seed
+from setle_cli.options import DEFAULT_MEMORY, AsJson, MemoryTarget, Namespace, Seed, output_file
 from setle_cli.output import note, report
 
 
@@ -27,7 +27,9 @@ def command(
     checkpoints: Annotated[Path, typer.Option(metavar="FOLDER", help="For resuming.")] = Path(
         "runs/train-encoder"
     ),
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the weights here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", callback=output_file, help="Also write the weights here.")
+    ] = None,
     seed: Seed = 0,
     memory: MemoryTarget = DEFAULT_MEMORY,
     namespace: Namespace = "default",
@@ -45,8 +47,6 @@ def command(
     from setle_encoder.worker.devices import choose_accelerator
 
     settings, chosen = Settings(seed, loss, margin, epochs), choose_accelerator(device) or "cpu"
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise typer.BadParameter(f"{out} must be a file in a folder that exists", param_hint="--out")
     with setle.connect(memory, namespace) as opened:
         if collect and not opened.stats().episodes:
             note(f"The memory is empty, so collecting {collect} first")
