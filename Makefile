@@ -16,7 +16,7 @@ $(UV):
 
 .venv/.installed: pyproject.toml constraints.txt | $(UV)
 	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
-		--group dev --editable ".[vision,ray,wandb]"
+		--group dev --editable ".[vision,minari,ray,wandb]"
 	touch $@
 
 demo: install
