@@ -15,10 +15,12 @@ from setle.errors import InvalidInput
 
 Array = np.ndarray[tuple[int, ...], np.dtype[np.float32]]
 
+NAMESPACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+NAMESPACE_RULE = "1 to 64 of A-Z a-z 0-9 _ . - that start with a letter, digit or _"
+
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _INT64_MAX = 2**63 - 1
 _ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@=+-]{0,127}")
-_NAMESPACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -116,8 +118,8 @@ def identifier(field: str, value: Any) -> str:
 
 
 def namespace(value: Any) -> str:
-    if not isinstance(value, str) or not _NAMESPACE.fullmatch(value):
-        raise refuse("namespace", "1 to 64 of A-Z a-z 0-9 _ . - that start with a letter, digit or _", value)
+    if not isinstance(value, str) or not NAMESPACE.fullmatch(value):
+        raise refuse("namespace", NAMESPACE_RULE, value)
     return str(value)
 
 

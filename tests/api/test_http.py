@@ -1,8 +1,6 @@
 """The service as a client in another language meets it."""
 
-import http.client
 import json
-import os
 import subprocess
 import uuid
 from urllib.parse import urlsplit
@@ -13,18 +11,9 @@ from hypothesis import strategies as st
 
 import setle
 from setle import limits, wire
-from setle_cli.processes import json_line, server_process, setle_command, started
+from setle_cli.processes import json_line, setle_command, started
 from tests.support.episodes import json_episode, random_episode
-
-
-def call(url, method, path, body=None, **headers):
-    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=30)
-    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-    connection.request(method, path, data, {name.replace("_", "-"): value for name, value in headers.items()})
-    response = connection.getresponse()
-    content = response.read()
-    connection.close()
-    return response.status, json.loads(content) if content.startswith((b"{", b"[")) else content
+from tests.support.http import call
 
 
 @pytest.fixture
@@ -128,17 +117,6 @@ def test_another_address_needs_a_key(tmp_path):
     assert refused.returncode == 1
     assert "SETLE_API_KEY" in refused.stderr
     assert not list(tmp_path.iterdir())
-
-
-def test_the_key_is_required_where_one_is_set(tmp_path):
-    command = setle_command("serve", "--memory", tmp_path, "--port", 0, "--json")
-    with server_process(command, os.environ | {"SETLE_API_KEY": "right"}) as url:
-        for key in (None, "wrong"):
-            with pytest.raises(setle.Unauthorized), setle.connect(url, api_key=key) as memory:
-                memory.add(random_episode(1))
-        with setle.connect(url, api_key="right") as memory:
-            assert memory.stats().episodes == 0
-        assert call(url, "GET", "/readyz")[0] == 200
 
 
 def test_the_client_outlives_a_clean_restart(tmp_path):

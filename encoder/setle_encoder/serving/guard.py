@@ -1,7 +1,8 @@
 """Who may call: the API key, and on loopback the Host and Origin headers."""
 
+import base64
+import contextlib
 import functools
-import hmac
 import ipaddress
 from urllib.parse import urlsplit
 
@@ -9,10 +10,11 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from setle.errors import Forbidden, SetleError, Unauthorized
+from setle_encoder.serving.access import GRANT, READING_METHODS, Keys
 from setle_encoder.serving.http import failure
 
 # Probes and the API's description say nothing about what is stored.
-_OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
+_OPEN_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
 
 
 def is_loopback(host: str) -> bool:
@@ -31,15 +33,15 @@ def _names_loopback(host_header: bytes) -> bool:
 
 
 class Guard:
-    """With a key, every caller must present it. Without one, only this machine's own programs may call.
+    """With keys, every caller must present one. Without any, only this machine's own programs may call.
 
     A web page can reach loopback too: by pointing its own name there, which the Host check stops, or by
     posting a form, which the Origin check stops.
     """
 
-    def __init__(self, app: ASGIApp, *, api_key: str | None, loopback: bool) -> None:
+    def __init__(self, app: ASGIApp, *, keys: Keys, loopback: bool) -> None:
         self._app = app
-        self._key = api_key.encode() if api_key else None
+        self._keys = keys or None
         self._loopback = loopback
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,11 +55,24 @@ class Guard:
         host = headers.get(b"host", b"")
         if self._loopback and not _names_loopback(host):
             return Forbidden("The `Host` header must be localhost or a loopback address")
-        if self._key is None:
+        if self._keys is None:
             if headers.get(b"origin", b"http://" + host) != b"http://" + host:
                 return Forbidden("The `Origin` header names another site")
         elif scope["path"] not in _OPEN_PATHS:
-            scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-            if scheme.lower() != b"bearer" or not hmac.compare_digest(key, self._key):
+            grant = self._keys.grant(_presented(headers.get(b"authorization", b""), scope["method"]))
+            if grant is None:
                 return Unauthorized("The API key is missing or wrong; send `Authorization: Bearer KEY`")
+            scope[GRANT] = grant
+            return grant.objection(scope["method"], scope["path"])
         return None
+
+
+def _presented(authorization: bytes, method: str) -> bytes:
+    """A browser repeats its Basic login on requests that other sites make, so that one can only read."""
+    scheme, _, credentials = authorization.partition(b" ")
+    if scheme.lower() == b"bearer":
+        return credentials.strip()
+    if scheme.lower() == b"basic" and method in READING_METHODS:
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(credentials).partition(b":")[2]
+    return b""

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from setle import limits, wire
 from setle.answers import Failure
 from setle.errors import InvalidInput, SetleError, TooLarge, Unauthorized, Unavailable
+from setle_encoder.serving.access import READING_METHODS
 
 T = TypeVar("T")
 
@@ -53,6 +54,8 @@ def failure(request: Request, error: SetleError) -> Response:
         response.headers["Retry-After"] = "1"
     elif isinstance(error, Unauthorized):
         response.headers["WWW-Authenticate"] = "Bearer"
+        if request.method in READING_METHODS:
+            response.headers.append("WWW-Authenticate", 'Basic realm="setle: the API key is the password"')
     return response
 
 

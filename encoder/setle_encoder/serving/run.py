@@ -5,22 +5,23 @@ import gc
 import signal
 import socket
 from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from setle.errors import InvalidInput, SetleError
-from setle.secrets import secret
+from setle_encoder.serving.access import Keys
 from setle_encoder.serving.guard import Guard, is_loopback
 
 
 class Listener:
     """A bound port. Open it before any slow start-up, so that a refusal comes at once and changes nothing."""
 
-    def __init__(self, host: str, port: int, key_variable: str) -> None:
-        self._key = secret(key_variable)
+    def __init__(self, host: str, port: int, key_variable: str, keys_file: Path | None = None) -> None:
+        self._keys = Keys(key_variable, keys_file)
         self._loopback = is_loopback(host)
-        if not self._loopback and self._key is None:
+        if not self._loopback and not self._keys:
             raise InvalidInput(
                 f"Listening on {host!r} needs an API key. Set {key_variable} or {key_variable}_FILE"
             )
@@ -36,7 +37,7 @@ class Listener:
     def serve(self, app: ASGIApp, on_ready: Callable[[str], None]) -> None:
         """Call `on_ready` with the URL, then answer until Ctrl-C or SIGTERM, finishing requests under way."""
         config = uvicorn.Config(
-            Guard(app, api_key=self._key, loopback=self._loopback),
+            Guard(app, keys=self._keys, loopback=self._loopback),
             log_level="warning",
             access_log=False,
             proxy_headers=False,

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
+from setle_encoder.serving.access import may_see
 from setle_encoder.serving.http import answer, answer_errors
 from setle_memory.api import openapi, routes
 from setle_memory.api.lane import RecallLane
@@ -33,8 +34,8 @@ def create_app(engine: Engine) -> FastAPI:
 
     @service.get("/v1/namespaces", **openapi.describe(None, list[str]))
     def list_namespaces(request: Request) -> Response:
-        """The namespaces that hold anything."""
-        return answer(request, engine.names())
+        """The namespaces that hold anything, among those that the API key covers."""
+        return answer(request, [name for name in engine.names() if may_see(request, name)])
 
     @service.get("/", include_in_schema=False)
     async def home() -> Response:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 
 from setle.secrets import secret
 from setle_encoder.hosting import EncoderHost
@@ -11,10 +12,17 @@ from setle_memory.core.engine import Engine
 from setle_memory.stores.targets import locate, open_store
 
 
-def serve(target: str, host: str, port: int, worker: str | None, on_ready: Callable[[str], None]) -> None:
+def serve(
+    target: str,
+    host: str,
+    port: int,
+    worker: str | None,
+    on_ready: Callable[[str], None],
+    keys: Path | None = None,
+) -> None:
     """Load every namespace, call `on_ready` with the URL, and answer until stopped."""
     location = locate(target)
-    listener = Listener(host, port, "SETLE_API_KEY")
+    listener = Listener(host, port, "SETLE_API_KEY", keys)
     encoder_host = _encoder_host(worker)
     with contextlib.closing(Engine(open_store(location), encoder_host)) as engine:
         engine.load_all()

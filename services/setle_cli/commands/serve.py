@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,9 +17,18 @@ def command(
             envvar="SETLE_WORKER", metavar="URL", help="Encode on this worker, not in this process."
         ),
     ] = None,
+    keys: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="SETLE_KEYS_FILE",
+            metavar="FILE",
+            readable=False,
+            help="More API keys, one a line: KEY read-only|read-write [NAMESPACE ...]",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Serve a memory over HTTP. The API key comes from SETLE_API_KEY."""
     from setle_memory.api.server import serve
 
-    serve(memory, host, port, worker, lambda url: report({"url": url, "docs": f"{url}/docs"}, as_json))
+    serve(memory, host, port, worker, lambda url: report({"url": url, "docs": f"{url}/docs"}, as_json), keys)
