@@ -7,7 +7,7 @@ import msgspec
 
 from setle import wire
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Matches, Recall, Receipt, Stats, TaskInfo
-from setle.queries import Annotation, EncodeQuery, PageQuery, RecallQuery, SearchQuery
+from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode
 from setle.transport import Transport
 
@@ -47,6 +47,9 @@ class HttpBackend:
 
     def recall(self, query: RecallQuery) -> Recall:
         return self._post("/recall", query, Recall)
+
+    def recall_all(self, batch: RecallBatch) -> list[Recall]:
+        return self._post("/recall-batches", batch, list[Recall])
 
     def stats(self) -> Stats:
         return self._get("/stats", Stats)

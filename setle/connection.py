@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 from msgspec.structs import force_setattr
 
@@ -20,6 +20,7 @@ from setle.queries import (
     EncodeQuery,
     PageOptions,
     PageQuery,
+    RecallBatch,
     RecallOptions,
     RecallQuery,
     SearchOptions,
@@ -30,6 +31,8 @@ from setle.records import Episode, Window
 from setle.secrets import secret
 from setle.transport import Transport
 from setle.wire import as_record
+
+T = TypeVar("T")
 
 
 def connect(
@@ -96,9 +99,9 @@ class Connection:
         return self.add_all([episode])[0]
 
     def add_all(self, episodes: Iterable[EpisodeLike]) -> list[Receipt]:
-        if isinstance(episodes, Mapping) or not isinstance(episodes, Iterable):
-            raise checks.refuse("episodes", "a list of episodes", episodes)
-        return self._backend.add([_sealed(as_record(episode, Episode)) for episode in episodes])
+        return self._backend.add(
+            [_sealed(as_record(item, Episode)) for item in _several("episodes", episodes)]
+        )
 
     def get(self, episode_id: str) -> Episode:
         return self._backend.get(checks.identifier("id", episode_id))
@@ -117,8 +120,11 @@ class Connection:
         return self._backend.search(query_of(SearchQuery, embedding=embedding, encoder=encoder, **options))
 
     def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
-        window = as_record(window, Window)
-        return self._backend.recall(query_of(RecallQuery, window.states, window.steps, **options))
+        return self._backend.recall(_recall_query(window, options))
+
+    def recall_all(self, windows: Iterable[WindowLike], **options: Unpack[RecallOptions]) -> list[Recall]:
+        queries = [_recall_query(window, options) for window in _several("windows", windows)]
+        return self._backend.recall_all(RecallBatch(queries))
 
     def stats(self) -> Stats:
         return self._backend.stats()
@@ -134,6 +140,17 @@ class Connection:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _several(field: str, values: Iterable[T]) -> Iterable[T]:
+    if isinstance(values, Mapping) or not isinstance(values, Iterable):
+        raise checks.refuse(field, f"a list of {field}", values)
+    return values
+
+
+def _recall_query(window: WindowLike, options: RecallOptions) -> RecallQuery:
+    window = as_record(window, Window)
+    return query_of(RecallQuery, window.states, window.steps, **options)
 
 
 def _sealed(episode: Episode) -> Episode:

@@ -77,6 +77,9 @@ class Memory(Protocol):
     def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
         """What happened in moments like this one: encode, search and expand in one call."""
 
+    def recall_all(self, windows: Iterable[WindowLike], **options: Unpack[RecallOptions]) -> list[Recall]:
+        """A recall for each window, in one call. The windows are encoded together."""
+
     def stats(self) -> Stats: ...
 
     def close(self) -> None: ...

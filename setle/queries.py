@@ -113,6 +113,23 @@ class RecallQuery(EncodeQuery, frozen=True, kw_only=True):
                 force_setattr(self, name, checks.weights(name, weights))
 
 
+class RecallBatch(Record, frozen=True):
+    """Several recalls, each with options of its own."""
+
+    queries: list[RecallQuery]
+
+    def __post_init__(self) -> None:
+        if len(self.queries) > limits.MAX_RECALLS:
+            raise checks.refuse("queries", f"at most {limits.MAX_RECALLS}", len(self.queries))
+        asked = sum(
+            query.k * (1 + query.next_steps) + query.max_nodes + query.affordances * limits.MAX_AFFORDANCES
+            for query in self.queries
+        )
+        if asked > limits.MAX_RECALLED_ITEMS:
+            expected = f"for at most {limits.MAX_RECALLED_ITEMS} matches, next steps, nodes and affordances"
+            raise checks.refuse("queries", expected, asked)
+
+
 Selection = SearchQuery | RecallQuery
 
 

@@ -37,6 +37,9 @@ class EncoderHost(Protocol):
     async def encode_async(self, encoder: EncoderRef, window: Window) -> Array:
         """As `encode`, but never waits for the network on the event loop."""
 
+    def encode_all(self, encoder: EncoderRef, windows: Sequence[Window]) -> Sequence[Array]:
+        """As `encode` for each window, in as few runs as possible."""
+
     def encode_episodes(
         self, encoder: EncoderRef, episodes: Sequence[Episode]
     ) -> list[EpisodeEmbeddings]: ...

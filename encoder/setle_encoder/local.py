@@ -43,6 +43,15 @@ class LocalHost:
     async def encode_async(self, encoder: EncoderRef, window: Window) -> Array:
         return self._encode(await self.load_async(encoder, window), window)
 
+    def encode_all(self, encoder: EncoderRef, windows: Sequence[Window]) -> list[Array]:
+        runner = self.load(encoder, windows)
+        embeddings: list[Array] = []
+        for batch in batches.batched(windows, batches.rows_of, self._batch_rows):
+            embeddings.extend(
+                batches.encode_batch(runner, batch) if batch[1:] else [self._encode(runner, batch[0])]
+            )
+        return embeddings
+
     def encode_episodes(self, encoder: EncoderRef, episodes: Sequence[Window]) -> list[EpisodeEmbeddings]:
         return batches.encode_episodes(self.load(encoder, episodes), episodes, self._batch_rows)
 

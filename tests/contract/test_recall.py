@@ -216,3 +216,29 @@ def test_bad_queries_are_named(memory):
 def test_a_wrong_or_boundless_option_is_refused(embedded, options, named):
     with pytest.raises(setle.InvalidInput, match=named):
         embedded.recall(Window([State([1.0])]), **options)
+
+
+def test_a_batch_answers_as_single_recalls_do(memory):
+    memory.add_all(random_episode(seed, rich=True) for seed in range(6))
+    windows = [
+        random_episode(seed, rich=True).moment(step) for seed, step in ((1, 3), (9, 0), (2, 6), (7, 2))
+    ]
+    for options in ({}, {"level": "episode", "k": 2}, {"next_steps": 2, "affordances": True}):
+        for batched, window in zip(memory.recall_all(windows, **options), windows, strict=True):
+            single = memory.recall(window, **options)
+            assert batched.embedding == pytest.approx(single.embedding, abs=1e-5)
+            assert [(m.episode_id, m.step) for m in batched.matches] == [
+                (m.episode_id, m.step) for m in single.matches
+            ]
+            assert (batched.nodes, batched.evidence) == (single.nodes, single.evidence)
+    assert memory.recall_all([]) == []
+
+
+def test_a_batch_that_asks_for_too_much_is_refused(memory):
+    window = random_episode(0).moment()
+    with pytest.raises(setle.InvalidInput, match="at most 4096"):
+        memory.recall_all([window] * 4097)
+    with pytest.raises(setle.InvalidInput, match="matches, next steps, nodes and affordances"):
+        memory.recall_all([window] * 1000, k=1000)
+    with pytest.raises(setle.InvalidInput, match="a list of windows"):
+        memory.recall_all(window)

@@ -56,6 +56,17 @@ class Worker:
         encoder = self._versions.ref(job.encoder, job.sizes)
         return Embedding(await self._episodes.run(lambda: self._host.encode(encoder, job)))
 
+    async def encode_all(self, request: Request) -> Response:
+        """A vector env's windows. They are steps, so they do not wait behind whole episodes."""
+
+        def encoded(body: bytes) -> Response:
+            job = parse(request, body, EpisodesJob)
+            embeddings = self._host.encode_all(self._versions.ref(job.encoder, job.sizes), job.episodes)
+            return answer(request, [Embedding(embedding) for embedding in embeddings])
+
+        with self._steps.place():
+            return await asyncio.to_thread(encoded, await read_body(request))
+
     async def encode_episodes(self, request: Request) -> Response:
         with self._episodes.place():
             body = await read_body(request)
@@ -93,6 +104,7 @@ def create_app(worker: Worker) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_route(messages.ENCODE, worker.encode, ["POST"])
     app.add_middleware(StepStream, handle=worker.encode_frame)
+    app.add_route(messages.ENCODE_ALL, worker.encode_all, ["POST"])
     app.add_route(messages.ENCODE_EPISODES, worker.encode_episodes, ["POST"])
     app.add_route(f"{messages.ENCODERS}/{{id}}", worker.upload, ["PUT"])
     app.add_route("/healthz", worker.health, ["GET"])

@@ -43,11 +43,18 @@ class WorkerHost:
                 pass  # the weights have to be fetched and uploaded, which blocks
         return await asyncio.to_thread(self.encode, encoder, window)
 
+    def encode_all(self, encoder: EncoderRef, windows: Sequence[Window]) -> list[Array]:
+        embeddings = []
+        for batch in batched(windows, _rough_bytes, _BYTES_A_REQUEST):
+            link = self._link_for(max(batch, key=lambda window: len(window.states)))
+            answer = self._post(link, messages.ENCODE_ALL, _episodes_job(encoder, batch), encoder)
+            embeddings += [item.embedding for item in wire.decode(answer, list[Embedding])]
+        return embeddings
+
     def encode_episodes(self, encoder: EncoderRef, episodes: Sequence[Window]) -> list[EpisodeEmbeddings]:
         encoded = []
         for batch in batched(episodes, _rough_bytes, _BYTES_A_REQUEST):
-            job = EpisodesJob(encoder.id, encoder.sizes, [Window(item.states, item.steps) for item in batch])
-            answer = self._post(self._slow, messages.ENCODE_EPISODES, wire.encode(job), encoder)
+            answer = self._post(self._slow, messages.ENCODE_EPISODES, _episodes_job(encoder, batch), encoder)
             encoded += wire.decode(answer, list[EmbeddedEpisode])
         return [EpisodeEmbeddings(item.whole, item.moments.reshape(-1, EMBEDDING_SIZE)) for item in encoded]
 
@@ -76,6 +83,11 @@ class WorkerHost:
 
 def _window_job(encoder: EncoderRef, window: Window) -> bytes:
     return wire.encode(WindowJob(window.states, window.steps, encoder=encoder.id, sizes=encoder.sizes))
+
+
+def _episodes_job(encoder: EncoderRef, windows: Sequence[Window]) -> bytes:
+    plain = [Window(window.states, window.steps) for window in windows]
+    return wire.encode(EpisodesJob(encoder.id, encoder.sizes, plain))
 
 
 def _rough_bytes(episode: Window) -> int:

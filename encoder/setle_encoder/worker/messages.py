@@ -5,6 +5,7 @@ from setle.records import Record, Window
 from setle.sizes import Sizes
 
 ENCODE = "/v1/encode"
+ENCODE_ALL = "/v1/encode-all"
 ENCODE_EPISODES = "/v1/encode-episodes"
 ENCODERS = "/v1/encoders"
 STEP_STREAM = "/v1/step-stream"

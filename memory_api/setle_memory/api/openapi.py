@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 
 from setle import wire
 from setle.answers import Failure
-from setle.queries import Annotation, EncodeQuery, RecallQuery, SearchQuery
+from setle.queries import Annotation, EncodeQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode, Object, Objects
 from setle_encoder.hosting import EMBEDDING_SIZE, UNTRAINED
 
@@ -34,6 +34,7 @@ _EXAMPLES: dict[Any, Any] = {
     list[Episode]: [_EPISODE],
     EncodeQuery: _WINDOW,
     RecallQuery: {"states": _WINDOW["states"][:1], "k": 5, "task": "DoorKey", "next_steps": 1},
+    RecallBatch: {"queries": [_WINDOW, {"states": _WINDOW["states"][:1], "k": 1}]},
     SearchQuery: {"embedding": [0.125] * EMBEDDING_SIZE, "encoder": UNTRAINED, "k": 5, "success": True},
     Annotation: {"task": "DoorKey", "clusters": {"dynamics": 0, "goals": 2}},
 }

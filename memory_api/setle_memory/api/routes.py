@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from setle import checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Matches, Recall, Receipt, Stats, TaskInfo
 from setle.errors import InvalidInput
-from setle.queries import Annotation, EncodeQuery, PageQuery, RecallQuery, SearchQuery
+from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode
 from setle_encoder.serving.http import answer, parse, read_body
 from setle_memory.api.openapi import BINARY, describe
@@ -56,6 +56,13 @@ async def recall(request: Request) -> Response:
     """What happened in moments like this one: encode the window, search, and expand the matches."""
     namespace, query = _namespace(request), await _body(request, RecallQuery)
     return answer(request, namespace.recall_encoded(query, await _encode(request, namespace, query)))
+
+
+@router.post("/recall-batches", **describe(RecallBatch, list[Recall]))
+async def recall_all(request: Request) -> Response:
+    """Several recalls in one request, answered in order. Their windows are encoded together."""
+    namespace, batch = _namespace(request), await _body(request, RecallBatch)
+    return await asyncio.to_thread(lambda: answer(request, namespace.recall_all(batch)))
 
 
 @router.post("/encode", **describe(EncodeQuery, Encoding))

@@ -7,6 +7,7 @@ from typing import Any, assert_never
 import numpy as np
 
 from setle.answers import EncoderInfo, EpisodePage, Stats, TaskInfo
+from setle.checks import Array
 from setle.queries import Level, PageQuery
 from setle.records import PerceiverSpec
 from setle.sizes import Sizes
@@ -32,6 +33,9 @@ class Embeddings:
         self.episode_ids.add(trace.id)
         self.levels["moment"].add(trace, trace.window_keys, 0, entry.moments.reshape(-1, EMBEDDING_SIZE))
         self.levels["episode"].add(trace, [_content_key(trace)], trace.steps, entry.whole[None])
+
+    def whole(self, trace: Trace) -> Array:
+        return self.levels["episode"].vector(_content_key(trace))
 
     def remove(self, trace: Trace) -> None:
         if trace.id in self.episode_ids:

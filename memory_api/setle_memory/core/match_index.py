@@ -73,6 +73,10 @@ class MatchIndex:
                 del self._groups_at[slot], self._slots[key]
                 self._vectors.remove(slot)
 
+    def vector(self, key: int) -> Array:
+        vector: Array = self._vectors.vectors[self._slots[key]].copy()
+        return vector
+
     def search(self, embedding: Array, query: Selection) -> list[Hit]:
         """The k best, newest first among equals. Fewer only when fewer pass the filters."""
         allowed, wanted = self._allowed(query), self._every_label

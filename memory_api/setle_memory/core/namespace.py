@@ -1,14 +1,16 @@
 """One isolated memory: the `Backend` that both `setle.connect` and the HTTP routes call."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import TypeVar
 
 from setle import checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
 from setle.errors import NotFound
-from setle.queries import Annotation, EncodeQuery, PageQuery, RecallQuery, SearchQuery
+from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode, Window
+from setle.sizes import Sizes
 from setle_encoder.hosting import EMBEDDING_SIZE, EncoderHost, EncoderRef
 from setle_memory.core import expand
 from setle_memory.core.arrays import unit_rows
@@ -55,8 +57,7 @@ class Namespace:
         """What to encode for a query, and with what. The API does the encoding itself, asynchronously."""
         encoder = self.versions.choose(query.encoder)
         sizes = self.replica.contents.sizes.admit(query)
-        as_moment = isinstance(query, RecallQuery) and query.level == "moment"
-        return self.versions.ref(encoder, sizes), query.moment() if as_moment else query
+        return self.versions.ref(encoder, sizes), _encoded_part(query)
 
     def encode(self, query: EncodeQuery) -> Encoding:
         encoder, window = self.encoding_job(query)
@@ -64,6 +65,19 @@ class Namespace:
 
     def recall(self, query: RecallQuery) -> Recall:
         return self.recall_encoded(query, self.encode(query))
+
+    def recall_all(self, batch: RecallBatch) -> list[Recall]:
+        encodings: dict[int, Encoding] = {}
+        sizes = functools.reduce(Sizes.admit, batch.queries, self.replica.contents.sizes)
+        for pinned in {query.encoder for query in batch.queries}:
+            encoder = self.versions.choose(pinned)
+            rows = [row for row, query in enumerate(batch.queries) if query.encoder == pinned]
+            windows = [_encoded_part(batch.queries[row]) for row in rows]
+            embeddings = self._host.encode_all(self.versions.ref(encoder, sizes), windows)
+            encodings.update(
+                (row, Encoding(vector, encoder)) for row, vector in zip(rows, embeddings, strict=True)
+            )
+        return [self.recall_encoded(query, encodings[row]) for row, query in enumerate(batch.queries)]
 
     def recall_encoded(self, query: RecallQuery, encoding: Encoding) -> Recall:
         contents = self.replica.contents
@@ -113,3 +127,7 @@ class Namespace:
 
     def annotate_task(self, annotation: Annotation) -> None:
         self.replica.write(lambda _: Batch([Annotated(annotation.task, annotation.clusters)]))
+
+
+def _encoded_part(query: EncodeQuery) -> Window:
+    return query.moment() if isinstance(query, RecallQuery) and query.level == "moment" else query

@@ -29,6 +29,15 @@ class NodeTable:
     def __contains__(self, node: str) -> bool:
         return node in self._slots
 
+    def name(self, slot: int) -> str:
+        return self.ids[slot]
+
+    def slot(self, node: str) -> int | None:
+        return self._slots.get(node)
+
+    def users(self, slot: int) -> int:
+        return self._users[slot]
+
     def vector(self, node: str) -> Array:
         vector: Array = self.features[self._slots[node]].copy()
         return vector

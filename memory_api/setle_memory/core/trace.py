@@ -40,6 +40,7 @@ class Trace:
         "returns",
         "rewards",
         "seq",
+        "shared_objects",
         "state_keys",
         "success",
         "task",
@@ -65,7 +66,8 @@ class Trace:
         self.returns = _discounted_returns(entry.rewards)
 
         self.offsets = array("q", itertools.accumulate(entry.object_counts, initial=0))
-        self.object_slots = objects.retain(entry.objects.ids, entry.objects.matrix)[entry.objects.links]
+        self.shared_objects = objects.retain(entry.objects.ids, entry.objects.matrix)
+        self.object_slots = self.shared_objects[entry.objects.links]
         self.positions = entry.positions.reshape(
             self.offsets[-1], len(entry.positions) // (self.offsets[-1] or 1)
         )
