@@ -1,12 +1,15 @@
 """Agents by name."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from setle import Memory, checks
+from setle import InvalidInput, Memory, checks
 from setle_agents.agent import Agent
+from setle_agents.dqn.settings import REGIMES, settings_of
 from setle_agents.environments.world import World
 from setle_agents.random_agent import RandomAgent
 from setle_agents.recall.agent import RecallAgent
@@ -20,13 +23,33 @@ def _recall_agent(world: World, memory: Memory, rng: np.random.Generator) -> Age
     return RecallAgent(world, memory, rng)
 
 
+def _dqn_agent(
+    regime: str, options: Mapping[str, Any], world: World, memory: Memory, rng: np.random.Generator
+) -> Agent:
+    settings = settings_of(regime, options)
+    from setle_agents.dqn.agent import DqnAgent  # the only agent that needs torch
+
+    return DqnAgent(world, memory, rng, settings)
+
+
 AGENTS: dict[str, Callable[[World, Memory, np.random.Generator], Agent]] = {
     "recall": _recall_agent,
     "random": RandomAgent,
+    **{regime: functools.partial(_dqn_agent, regime, {}) for regime in REGIMES},
 }
 
 
-def make_agent(name: str, world: World, memory: Memory, rng: np.random.Generator) -> Agent:
+def make_agent(
+    name: str,
+    world: World,
+    memory: Memory,
+    rng: np.random.Generator,
+    options: Mapping[str, Any] | None = None,
+) -> Agent:
     if name not in AGENTS:
         raise checks.refuse("agent", f"one of {', '.join(AGENTS)}", name)
-    return AGENTS[name](world, memory, rng)
+    if not options:
+        return AGENTS[name](world, memory, rng)
+    if name not in REGIMES:
+        raise InvalidInput(f"The {name} agent has no options; got {', '.join(options)}")
+    return _dqn_agent(name, options, world, memory, rng)

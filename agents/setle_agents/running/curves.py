@@ -1,7 +1,7 @@
 """Learning curves as CSV files and pictures."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,14 @@ def read_curve(path: Path) -> Curve:
             (int(row["env_steps"]), float(row["return"]), row["success"] == "1")
             for row in csv.DictReader(file)
         ]
+
+
+def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
+    """A cell is empty where a stretch had nothing to measure."""
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def trailing_mean(values: list[float], width: int) -> list[float]:

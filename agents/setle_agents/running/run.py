@@ -3,56 +3,32 @@
 import contextlib
 import logging
 import time
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from setle import Memory, limits
+from setle_agents.agent import Learner
 from setle_agents.environments.catalogue import make_world
-from setle_agents.environments.world import Goal, World
+from setle_agents.environments.world import World
 from setle_agents.registry import make_agent
 from setle_agents.running.ablations import ablate
 from setle_agents.running.curves import Curve
 from setle_agents.running.loop import EpisodeLoop, Played
+from setle_agents.running.resuming import STEPS_BETWEEN_CHECKPOINTS, Keeper
+from setle_agents.running.settings import RunSettings as RunSettings
+from setle_agents.running.training import Progress as Progress
+from setle_agents.running.training import Training as Training
 from setle_agents.running.video import RENDER_MODE, Recorder
-
-Count = Annotated[int, msgspec.Meta(ge=0)]
 
 # Training draws its seeds below this and evaluation from it up, so that they never share one.
 _FIRST_EVALUATION_SEED = 2**31
-_RECENT_EPISODES = 50
 _VIDEO_TAKES = 5
 
 logger = logging.getLogger(__name__)
-
-
-class RunSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    env_id: str
-    agent: str = "recall"
-    steps: Count = 10_000
-    seed: Count = 0
-    eval_episodes: Count = 100
-    until_solved: bool = False
-    ablation: str | None = None
-    perceiver: str | None = None
-    env_options: dict[str, Any] = msgspec.field(default_factory=dict)
-    perceiver_options: dict[str, Any] = msgspec.field(default_factory=dict)
-
-
-class Progress(NamedTuple):
-    """After one training episode. The means are over the last 50."""
-
-    env_steps: int
-    episodes: int
-    total_reward: float
-    success: bool
-    mean_return: float
-    mean_success: float
-    solved_at: int | None
 
 
 class RunResult(msgspec.Struct, frozen=True):
@@ -60,6 +36,7 @@ class RunResult(msgspec.Struct, frozen=True):
 
     `unseen_layouts` is the share of evaluation episodes whose layout this run's training never had, and
     `unseen_success` the success on those. `success_in_9_steps` is the SETLE paper's measure, for CREATE.
+    `metrics` has a learner's own figures, for each stretch of training.
     """
 
     env_steps: int
@@ -74,6 +51,13 @@ class RunResult(msgspec.Struct, frozen=True):
     recall_p99_ms: float | None
     curve: Curve
     success_in_9_steps: float | None = None
+    metrics: list[dict[str, float]] = msgspec.field(default_factory=list)
+
+    def figures(self) -> dict[str, Any]:
+        """Those that are one number."""
+        return {
+            name: getattr(self, name) for name in self.__struct_fields__ if name not in ("curve", "metrics")
+        }
 
 
 def run(
@@ -81,8 +65,9 @@ def run(
     memory: Memory,
     on_episode: Callable[[Progress], None] | None = None,
     video: Path | None = None,
+    checkpoint: Path | None = None,
 ) -> RunResult:
-    """`video` records one more episode, after the evaluation."""
+    """`video` records one more episode, after the evaluation. Training carries on from `checkpoint`, and saves to it."""
     agent_rng, ablation_rng, training_rng, evaluation_rng = np.random.default_rng(settings.seed).spawn(4)
     with contextlib.ExitStack() as open_worlds:
         world = _open_world(settings, open_worlds)
@@ -90,17 +75,20 @@ def run(
         memory.stats()  # a wrong address or key should fail now, not be waited out as an outage
         if settings.ablation:
             memory = ablate(memory, settings.ablation, ablation_rng)
-        agent = make_agent(settings.agent, world, memory, agent_rng)
+        agent = make_agent(settings.agent, world, memory, agent_rng, settings.agent_options)
         loop = EpisodeLoop(world, agent, memory)
         record = Training(world.goal)
-        started = time.perf_counter()
+        keeper = Keeper(checkpoint, settings, record, agent, [agent_rng, ablation_rng, training_rng])
+        earlier_steps, started = keeper.resume(), time.perf_counter()
         while record.steps < settings.steps and not (settings.until_solved and record.solved_at):
             seed = int(training_rng.integers(_FIRST_EVALUATION_SEED))
             most_steps = min(settings.steps - record.steps, limits.MAX_STEPS)
             progress = record.add(loop.play(seed, learning=True, most_steps=most_steps))
             if on_episode and progress:
                 on_episode(progress)
+            keeper.save(after=STEPS_BETWEEN_CHECKPOINTS)
         seconds = time.perf_counter() - started
+        keeper.save(after=1)
         seeds = _FIRST_EVALUATION_SEED + evaluation_rng.choice(2**31, settings.eval_episodes, replace=False)
         tests = _evaluate(loop, seeds.tolist())
         if recorder:
@@ -117,11 +105,12 @@ def run(
         eval_return=_mean([test.total_reward for test in tests]),
         unseen_layouts=len(unseen) / len(tests) if world.layout and tests else None,
         unseen_success=_mean([test.success for test in unseen]) if world.layout else None,
-        steps_per_second=record.steps / seconds if record.steps else None,
+        steps_per_second=(record.steps - earlier_steps) / seconds if record.steps > earlier_steps else None,
         recall_p50_ms=None if latency is None else float(latency[0]),
         recall_p99_ms=None if latency is None else float(latency[1]),
         curve=record.curve,
         success_in_9_steps=_mean(early) if world.goal and world.goal.by_success else None,
+        metrics=agent.metrics() if isinstance(agent, Learner) else [],
     )
 
 
@@ -145,40 +134,6 @@ def _evaluate(loop: EpisodeLoop, seeds: list[int]) -> list[Played]:
             )
             break
     return tests
-
-
-class Training:
-    """A run's finished episodes, and the step at which they first met the goal."""
-
-    def __init__(self, goal: Goal | None) -> None:
-        self.steps = 0
-        self.solved_at: int | None = None
-        self.curve: Curve = []
-        self.layouts: set[str | None] = set()
-        self._goal = goal
-        self._recent: deque[Played] = deque(maxlen=goal.episodes if goal else _RECENT_EPISODES)
-
-    def add(self, played: Played) -> Progress | None:
-        self.steps += played.steps
-        self.layouts.add(played.layout)
-        if not played.finished:
-            return None
-        self.curve.append((self.steps, played.total_reward, played.success))
-        self._recent.append(played)
-        mean_return = sum(item.total_reward for item in self._recent) / len(self._recent)
-        mean_success = sum(item.success for item in self._recent) / len(self._recent)
-        if self._goal and self.solved_at is None and len(self._recent) == self._goal.episodes:
-            reached = mean_success if self._goal.by_success else mean_return
-            self.solved_at = self.steps if reached >= self._goal.threshold else None
-        return Progress(
-            self.steps,
-            len(self.curve),
-            played.total_reward,
-            played.success,
-            mean_return,
-            mean_success,
-            self.solved_at,
-        )
 
 
 def _mean(values: list[float] | list[bool]) -> float | None:

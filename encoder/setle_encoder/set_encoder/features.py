@@ -62,7 +62,7 @@ def features_of(
         objects, participants, groups = [], [], _NO_INDICES
     object_count = len(groups) - len(participants)
     params = {index: step.params for index, step in enumerate(steps) if step.params is not None}
-    codes = [_action_code(step.action) + _FLOAT32.pack(math.asinh(step.reward)) for step in steps]
+    codes = [step_code(step.action, step.reward) for step in steps]
     return Features(
         compressed([state.features for state in states], sizes.state),
         compressed([item.features for item in objects], sizes.object),
@@ -95,6 +95,11 @@ def compressed(rows: Sequence[Array], size: int | None) -> Array:
         return np.empty((0, width(size)), np.float32)
     matrix: Array = np.concatenate(rows).reshape(-1, width(size))
     return np.arcsinh(matrix, matrix)
+
+
+def step_code(action: int | None, reward: float) -> bytes:
+    """One row of `Features.steps`, as float32."""
+    return _action_code(action) + _FLOAT32.pack(math.asinh(reward))
 
 
 def _participant_rows(windows: Sequence[Window]) -> list[int]:

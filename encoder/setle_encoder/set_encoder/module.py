@@ -32,7 +32,10 @@ class Views(NamedTuple):
 
 
 class Injected(NamedTuple):
-    """Extra nodes. Edge `i` sends `vectors[sources[i]]` to the layout's node `targets[i]`, in each layer."""
+    """Extra nodes, which pass messages like the others and reach the views only through their edges.
+
+    Edge `i` leads from `vectors[sources[i]]` to `targets[i]`, which counts the layout's nodes and then these.
+    """
 
     vectors: Tensor
     sources: Tensor
@@ -50,8 +53,17 @@ def _add_rows(rows: Tensor, targets: Tensor, count: int) -> Tensor:
     return rows.new_zeros((count, *rows.shape[1:])).index_add(0, targets, rows)
 
 
-def _normalised(vectors: Tensor) -> Tensor:
+def normalised(vectors: Tensor) -> Tensor:
     return functional.layer_norm(vectors, (HIDDEN,), eps=1e-8)
+
+
+def _joined(nodes: Tensor, edges: Tensor, injected: Injected) -> tuple[Tensor, Tensor]:
+    """The injected nodes follow the layout's, so the groups of objects move up behind them."""
+    own, (sources, targets) = len(nodes), edges
+    sources = torch.cat([sources + (sources >= own) * len(injected.vectors), own + injected.sources])
+    return torch.cat([nodes, injected.vectors]), torch.stack(
+        [sources, torch.cat([targets, injected.targets])]
+    )
 
 
 class NodeTable(nn.Module):
@@ -93,16 +105,20 @@ class Projections(nn.Module):
 
     def objects(self, objects: Tensor, positions: Tensor) -> Tensor:
         """What times where. Were they added, a set of objects would not show which is where."""
-        what = _normalised(self.object_table(objects, self.object(objects)))
+        what = normalised(self.object_table(objects, self.object(objects)))
         return what * torch.sin(self.position(positions))
+
+    def interactions(self, interactions: Tensor) -> Tensor:
+        projected: Tensor = self.interaction_table(interactions, self.interaction(interactions))
+        return projected
 
     def rows(self, features: Features[Tensor]) -> Tensor:
         """States, then affordances, then interactions."""
         affordances = self.step(features.steps).index_add(
             0, features.param_steps, self.params(features.params)
         )
-        interactions = self.interaction_table(features.interactions, self.interaction(features.interactions))
-        return _normalised(torch.cat([self.state(features.states), affordances, interactions]))
+        interactions = self.interactions(features.interactions)
+        return normalised(torch.cat([self.state(features.states), affordances, interactions]))
 
     def group_sums(self, features: Features[Tensor]) -> Tensor:
         objects = self.objects(features.objects, features.positions)
@@ -178,17 +194,21 @@ class SetEncoder(nn.Module):
         group_sums = self.project.group_sums(features)
         senders = group_sums * features.group_scales
         nodes = self.project.rows(features).index_select(0, layout.rows) + self.project.place(layout.places)
-        edges = layout.edges
-        if injected is not None:
-            extra = torch.stack([len(nodes) + len(senders) + injected.sources, injected.targets])
-            senders, edges = torch.cat([senders, injected.vectors]), torch.cat([edges, extra], 1)
-        for layer in self.layers:
-            nodes = nodes + torch.relu(layer((torch.cat([nodes, senders]), nodes), edges))
-        nodes = _normalised(nodes)
+        if injected is None:
+            nodes = self._pass_messages(nodes, senders, layout.edges)
+        else:
+            joined, edges = _joined(nodes, layout.edges, injected)
+            nodes = self._pass_messages(joined, senders, edges)[: len(nodes)]
+        nodes = normalised(nodes)
         schema = self.schema(nodes, layout)
         meta_path = self.meta_paths(torch.cat([nodes, senders]), layout)
         embedding = functional.normalize(schema + meta_path + 1e-6)  # a unit vector even if both are zero
         return Views(embedding, schema, meta_path), group_sums
+
+    def _pass_messages(self, nodes: Tensor, senders: Tensor, edges: Tensor) -> Tensor:
+        for layer in self.layers:
+            nodes = nodes + torch.relu(layer((torch.cat([nodes, senders]), nodes), edges))
+        return nodes
 
     @classmethod
     def load(cls, data: bytes, sizes: Sizes | None = None) -> Self:

@@ -1,6 +1,7 @@
 import ast
 import contextlib
 import json
+import os
 import secrets
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,16 @@ from setle_cli.output import report
 
 def command(
     env_id: Annotated[str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id: MiniGrid-DoorKey-5x5-v0.")],
-    agent: Annotated[str, typer.Option(metavar="NAME", help="recall or random.")] = "recall",
+    agent: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="recall, random, dqn, setle-select, setle-optimise, setle-adapter or setle."
+        ),
+    ] = "recall",
+    agent_option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="For dqn and setle*: evidence=true. Repeatable."),
+    ] = None,
     steps: Annotated[int, typer.Option(min=0, help="Training steps; 0 only evaluates.")] = 10_000,
     seed: Annotated[
         int | None, typer.Option(min=0, help="One seed gives one run.", show_default="random")
@@ -40,6 +50,18 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", callback=output_file, help="Write each episode's return as CSV."),
     ] = None,
+    metrics: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", callback=output_file, help="Write a DQN's losses and Q-values as CSV."),
+    ] = None,
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            callback=output_file,
+            help="Save training here, and carry on from it up to --steps.",
+        ),
+    ] = None,
     video: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Record the first success in 5 more episodes, as .gif or .webp."),
@@ -47,13 +69,16 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train one agent through a memory, then evaluate it."""
-    import msgspec
+    if not perceiver:  # only a vision model is large enough to gain from threads
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
     import setle
-    from setle_agents.running.curves import write_curve
+    from setle_agents.running.curves import write_curve, write_metrics
+    from setle_agents.running.resuming import saved_seed
     from setle_agents.running.run import RunSettings, run
     from setle_cli.progress import run_progress
 
+    seed = saved_seed(checkpoint) if seed is None else seed
     settings = RunSettings(
         env_id,
         agent,
@@ -65,13 +90,15 @@ def command(
         perceiver,
         env_options=dict(_option("--env-option", text) for text in env_option or ()),
         perceiver_options=dict(_option("--perceiver-option", text) for text in perceiver_option or ()),
+        agent_options=dict(_option("--agent-option", text) for text in agent_option or ()),
     )
     with setle.connect(memory, namespace) as opened, run_progress(agent, steps) as show:
-        result = run(settings, opened, show, video)
-    figures = {name: value for name, value in msgspec.structs.asdict(result).items() if name != "curve"}
-    report({"env_id": env_id, "agent": agent, "seed": settings.seed, **figures}, as_json)
+        result = run(settings, opened, show, video, checkpoint)
+    report({"env_id": env_id, "agent": agent, "seed": settings.seed, **result.figures()}, as_json)
     if curve:
         write_curve(curve, result.curve)
+    if metrics:
+        write_metrics(metrics, result.metrics)
 
 
 def _option(flag: str, text: str) -> tuple[str, Any]:

@@ -69,7 +69,7 @@ def _cell(grid: Grid, task: Entry, agent: Entry, rehearsal: "_Rehearsal") -> Cel
 def _merged(*layers: Mapping[str, Any]) -> RunSettings:
     """A later layer wins. Options are merged key by key."""
     fields = {name: value for layer in layers for name, value in layer.items()}
-    for options in ("env_options", "perceiver_options"):
+    for options in ("env_options", "perceiver_options", "agent_options"):
         fields[options] = {name: value for layer in layers for name, value in layer.get(options, {}).items()}
     return RunSettings(**fields)
 

@@ -31,6 +31,9 @@ class GridExperiment:
         return {name: trial for cell in self._cells for name, trial in cell.trials.items()}
 
     def run(self, lab: Lab) -> Report:
+        return self._report(lab, self._results(lab))
+
+    def _results(self, lab: Lab) -> dict[str, TrialResult]:
         served = lab.memories.url is not None
         trials = {name: msgspec.structs.replace(trial, served=served) for name, trial in self.plan().items()}
         cell_of = {name: cell for cell in self._cells for name in cell.trials}
@@ -39,6 +42,9 @@ class GridExperiment:
             name = finished.name
             results[name] = finished.result
             lab.tracker.log(finished, _scalars(cell_of[name], trials[name], finished.result))
+        return results
+
+    def _report(self, lab: Lab, results: dict[str, TrialResult]) -> Report:
         pictures = [
             lab.folder.write(f"learning-curves-{number}.png", png).name
             for number, png in enumerate(draw_curves(self._cells, results), 1)
@@ -53,12 +59,19 @@ class GridExperiment:
 
 def _scalars(cell: Cell, trial: Trial, result: TrialResult) -> Scalars:
     settings = msgspec.to_builtins(trial.settings)
+    episodes = [
+        (step, {"train/return": total, "train/success": float(won)}) for step, total, won in result.run.curve
+    ]
+    stretches = [
+        (
+            int(row["env_steps"]),
+            {f"learner/{name}": value for name, value in row.items() if name != "env_steps"},
+        )
+        for row in result.run.metrics
+    ]
     return Scalars(
         {"task": cell.task, "label": cell.agent, **settings, "pretrain": msgspec.to_builtins(trial.pretrain)},
-        [
-            (step, {"train/return": total, "train/success": float(won)})
-            for step, total, won in result.run.curve
-        ],
+        sorted(episodes + stretches, key=lambda entry: entry[0]),
         {
             f"final/{name}": value
             for name, value in figures_of(result).items()

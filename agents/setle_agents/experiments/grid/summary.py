@@ -35,10 +35,9 @@ class CellSummary(msgspec.Struct, frozen=True):
 
 
 def figures_of(result: TrialResult) -> dict[str, Any]:
-    figures = {name: value for name, value in msgspec.structs.asdict(result.run).items() if name != "curve"}
     last = [total for _, total, _ in result.run.curve[-FINAL_EPISODES:]]
     return {
-        **figures,
+        **result.run.figures(),
         "final_return": sum(last) / len(last) if last else None,
         "pretrain_steps": result.pretrain_steps,
     }

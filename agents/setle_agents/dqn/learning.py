@@ -1,0 +1,101 @@
+"""One gradient step of Double DQN, and the target network: Algorithm 1, lines 17 and 18."""
+
+import copy
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from setle_agents.agent import Snapshot
+from setle_agents.dqn.network import Inputs, QNetwork
+from setle_agents.dqn.settings import DqnSettings
+
+_LARGEST_GRADIENT = 10.0
+
+
+class Transitions(NamedTuple):
+    before: Inputs
+    slots: Tensor
+    positions: Tensor
+    rewards: Tensor
+    terminated: Tensor
+    after: Inputs
+
+
+class Update(NamedTuple):
+    """Of one batch. The values are those of the actions taken."""
+
+    q_mean: float
+    q_variance: float
+    discrete_loss: float
+    position_loss: float | None
+    position_mean: float | None
+
+
+class DoubleDqn:
+    def __init__(self, network: QNetwork, settings: DqnSettings) -> None:
+        self.online = network
+        self.target = copy.deepcopy(network).requires_grad_(False)
+        self._settings = settings
+        pairs = zip(network.parameters(), self.target.parameters(), strict=True)
+        self._trained, self._following = map(
+            list, zip(*(pair for pair in pairs if pair[0].requires_grad), strict=True)
+        )
+        self._optimiser = torch.optim.Adam(self._trained, settings.learning_rate, eps=1e-6, fused=True)
+
+    @torch.no_grad()
+    def returns(self, batch: Transitions) -> Tensor:
+        """The online network picks the next action and the target values it (van Hasselt et al., 2016).
+
+        Only termination ends the sum: a truncated episode's last state still has a future.
+        """
+        best = self.online(batch.after).values.argmax(1, keepdim=True)
+        future: Tensor = self.target(batch.after).values.gather(1, best)[:, 0]
+        return batch.rewards + self._settings.discount * future * ~batch.terminated
+
+    def update(self, batch: Transitions) -> Update:
+        returns, taken = self.returns(batch), (torch.arange(len(batch.slots)), batch.slots)
+        outputs = self.online(batch.before)
+        values = outputs.values[taken]
+        loss = discrete_loss = functional.smooth_l1_loss(values, returns)
+        position_loss = position_mean = None
+        if outputs.positions is not None:
+            # The paper names a regression loss and no target. Ours is each position that did better than the
+            # tool's value led to expect, weighted by how much (as in CACLA; van Hasselt and Wiering, 2007).
+            positions, advantages = outputs.positions[taken], (returns - values.detach()).relu()
+            regression = (advantages * (positions - batch.positions).square().sum(1)).mean()
+            loss, position_loss, position_mean = loss + regression, regression.item(), positions.mean().item()
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self._trained, _LARGEST_GRADIENT, foreach=True)
+        self._optimiser.step()
+        if self._settings.soft_update:
+            self.move_target(self._settings.polyak)
+        variance, mean = torch.var_mean(values.detach(), correction=0)
+        return Update(mean.item(), variance.item(), discrete_loss.item(), position_loss, position_mean)
+
+    @torch.no_grad()
+    def move_target(self, share: float) -> None:
+        """Polyak averaging of the whole network, its encoder included. A share of 1 copies it."""
+        torch._foreach_lerp_(self._following, self._trained, share)
+
+    def snapshot(self) -> Snapshot:
+        tensors = self._networks().state_dict() | {
+            f"adam.{index}.{name}": value
+            for index, moments in self._optimiser.state_dict()["state"].items()
+            for name, value in moments.items()
+        }
+        return Snapshot({name: value.numpy() for name, value in tensors.items()}, {})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        tensors = {name: torch.tensor(value) for name, value in snapshot.arrays.items()}
+        state: dict[int, dict[str, Tensor]] = {}
+        for key in snapshot.part("adam").arrays:
+            index, name = key.split(".")
+            state.setdefault(int(index), {})[name] = tensors.pop(f"adam.{key}")
+        self._networks().load_state_dict(tensors)
+        self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state})
+
+    def _networks(self) -> nn.Module:
+        return nn.ModuleDict({"online": self.online, "target": self.target})
