@@ -6,7 +6,7 @@ import functools
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -16,63 +16,113 @@ from minigrid.wrappers import ImgObsWrapper
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
 from benchmarks.support import print_table
+from setle import Memory, MemoryWrapper
 from setle_agents.environments.catalogue import make_world
+from setle_agents.environments.world import Goal
 from setle_agents.experiments.memories import Memories
 from setle_agents.experiments.statistics import censored_median
+from setle_agents.running.curves import Curve
 from setle_agents.running.loop import Played
 from setle_agents.running.run import RunSettings, Training, run
 
 TASKS = ("MiniGrid-Empty-5x5-v0", "MiniGrid-DoorKey-5x5-v0")
 
-# RL Baselines3 Zoo's MiniGrid settings (hyperparams/ppo.yml), which also normalise observations and rewards.
-ENVIRONMENTS = 8
-ZOO: dict[str, Any] = {
-    "n_steps": 128,
-    "batch_size": 64,
-    "n_epochs": 10,
-    "gamma": 0.99,
-    "gae_lambda": 0.95,
-    "ent_coef": 0.0,
-    "learning_rate": 2.5e-4,
-    "clip_range": 0.2,
+
+class Recipe(NamedTuple):
+    """`options` are PPO's own. `normalise` covers observations and rewards."""
+
+    environments: int
+    normalise: bool
+    options: dict[str, Any]
+
+
+# RL Baselines3 Zoo's settings (hyperparams/ppo.yml), where they differ from PPO's defaults.
+_SCHEDULE_STEPS = 100_000
+_MINIGRID = Recipe(8, True, {"n_steps": 128, "learning_rate": 2.5e-4})
+CONTROL = {
+    "CartPole-v1": Recipe(
+        8,
+        False,
+        {
+            "n_steps": 32,
+            "batch_size": 256,
+            "n_epochs": 20,
+            "gamma": 0.98,
+            "gae_lambda": 0.8,
+            "learning_rate": LinearSchedule(1e-3, 0, 1),
+            "clip_range": LinearSchedule(0.2, 0, 1),
+        },
+    ),
+    "Pendulum-v1": Recipe(
+        4,
+        False,
+        {"n_steps": 1024, "gamma": 0.9, "learning_rate": 1e-3, "use_sde": True, "sde_sample_freq": 4},
+    ),
 }
+
+
+def goal_of(task: str) -> Goal | None:
+    world = make_world(task)
+    world.env.close()
+    return world.goal
+
+
+def solved_at(curve: Curve, goal: Goal | None) -> int | None:
+    training = Training(goal)
+    return next((point[0] for point in curve if _solves(training, point)), None)
+
+
+def _solves(training: Training, point: tuple[int, float, bool]) -> bool:
+    training.add(Played(1, point[1], point[2], True, None))
+    return training.solved_at is not None
 
 
 class _UntilSolved(BaseCallback):
     """Steps are counted over all the environments, unfinished episodes included."""
 
-    def __init__(self, training: Training, budget: int) -> None:
+    def __init__(self, goal: Goal | None, budget: int) -> None:
         super().__init__()
-        self.solved_at: int | None = None
-        self._training = training
+        self.curve: Curve = []
+        self._training = Training(goal)
         self._budget = budget
 
     def _on_step(self) -> bool:
+        if self.num_timesteps > self._budget:
+            return False
         for info in self.locals["infos"]:
             if episode := info.get("episode"):  # from Monitor, so the return is not normalised
-                self._training.add(Played(episode["l"], episode["r"], episode["r"] > 0, True, None))
-        if self._training.solved_at and self.num_timesteps <= self._budget:
-            self.solved_at = self.num_timesteps
-        return self.solved_at is None and self.num_timesteps < self._budget
+                self.curve.append((self.num_timesteps, episode["r"], episode["r"] > 0))
+                if _solves(self._training, self.curve[-1]):
+                    return False
+        return True
 
 
-def _symbolic(task: str) -> gym.Env[Any, Any]:
-    # VecNormalize casts what it has normalised to the space's type, and uint8 would keep next to nothing.
-    return DtypeObservation(FlattenObservation(ImgObsWrapper(gym.make(task))), np.float32)
+def _environment(task: str, memory: Memory | None) -> gym.Env[Any, Any]:
+    env = gym.make(task)
+    if task not in CONTROL:
+        # VecNormalize casts what it has normalised to the space's type, and uint8 would keep next to nothing.
+        env = DtypeObservation(FlattenObservation(ImgObsWrapper(env)), np.float32)
+    return env if memory is None else MemoryWrapper(env, memory)
+
+
+def ppo_curve(task: str, seed: int, budget: int, memory: Memory | None = None) -> Curve:
+    """Train until the task is solved or the budget is spent. A memory changes only the observation."""
+    recipe, watcher = CONTROL.get(task, _MINIGRID), _UntilSolved(goal_of(task), budget)
+    envs = make_vec_env(functools.partial(_environment, task, memory), recipe.environments)
+    with contextlib.closing(VecNormalize(envs) if recipe.normalise else envs) as envs:
+        policy = "MlpPolicy" if memory is None else "MultiInputPolicy"
+        # Environment i gets PPO's seed + i, so neighbouring seeds would share layouts.
+        model = PPO(policy, envs, seed=seed * recipe.environments, device="cpu", **recipe.options)
+        model.learn(max(budget, _SCHEDULE_STEPS), watcher)
+    return watcher.curve
 
 
 def ppo_solved_at(task: str, seed: int, budget: int) -> int | None:
-    world = make_world(task)
-    world.env.close()
-    watcher = _UntilSolved(Training(world.goal), budget)
-    envs = VecNormalize(make_vec_env(functools.partial(_symbolic, task), ENVIRONMENTS), gamma=ZOO["gamma"])
-    with contextlib.closing(envs):
-        # Environment i gets PPO's seed + i, so neighbouring seeds would share layouts.
-        PPO("MlpPolicy", envs, seed=seed * ENVIRONMENTS, device="cpu", **ZOO).learn(budget, watcher)
-    return watcher.solved_at
+    return solved_at(ppo_curve(task, seed, budget), goal_of(task))
 
 
 def recall_solved_at(task: str, seed: int, budget: int) -> int | None:
