@@ -18,7 +18,7 @@ from setle_agents.dqn.learning import DoubleDqn, Transitions
 from setle_agents.dqn.metrics import Metrics
 from setle_agents.dqn.network import Inputs, QNetwork
 from setle_agents.dqn.replay import Replay
-from setle_agents.dqn.senses import Pixels, Senses, Vectors, image_of
+from setle_agents.dqn.senses import Pixels, Senses, Vectors, shows_picture
 from setle_agents.dqn.settings import SMALLEST_REPLAY, DqnSettings
 from setle_agents.environments.create import Unmirrored
 from setle_agents.environments.world import World
@@ -50,7 +50,7 @@ class DqnAgent:
         self._rng = rng
         self._unlearned = Replay(SMALLEST_REPLAY)  # evaluation's states, which nothing is drawn from
         first, _ = world.env.reset(seed=0)
-        self._image = image_of(first)
+        self._sees_pictures = shows_picture(first)
         stats = memory.stats()
         self._start(_Progress(stats.encoder, stats.sizes.merge(_sizes_of(world, first, self._actions))))
 
@@ -66,8 +66,8 @@ class DqnAgent:
         if self.settings.graph:
             fetch = functools.partial(self._memory.encoders.fetch, encoder)
             return Graphs(*weights.resolve(EncoderRef(encoder, sizes, fetch)), self.settings)
-        if self._image is not None:
-            return Pixels(self._image, self.settings.frame_side)
+        if self._sees_pictures:
+            return Pixels(self.settings.frame_side)
         return Vectors(sizes.state or 0)
 
     def begin(self, observation: Any, *, learning: bool) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import xxhash
 from torch import Tensor, nn
 
 from setle import SchemaMismatch, Window, limits
@@ -74,9 +75,9 @@ class Graphs:
             state |= {"query": recall.embedding if recall else np.zeros(HIDDEN), **candidates._asdict()}
             state["links"] = np.packbits(candidates.links, axis=-1)
         first = len(features.objects) - count
-        return _halved(state), _halved(
-            {"object": features.objects[first:], "position": features.positions[first:]}
-        )
+        objects = _halved({"object": features.objects[first:], "position": features.positions[first:]})
+        sightings = [xxhash.xxh3_64_intdigest(row) for row in np.concatenate([*objects.values()], axis=1)]
+        return _halved(state), {**objects, "sighting": np.array(sightings, np.uint64)}
 
     def batch(self, replay: Replay, rows: AnyArray) -> tuple[Any, ...]:
         graphs = _windows(replay, rows)
@@ -98,7 +99,7 @@ def _halved(columns: Columns) -> Columns:
 
 
 def _windows(replay: Replay, ends: AnyArray) -> tuple[Features[Tensor], Layout[Tensor]]:
-    """What `SetEncoder.graph` gives for the windows that end at these rows."""
+    """The windows that end at these rows, which encode as those of `SetEncoder.graph` do."""
     table = replay.states
     lengths = np.minimum(table.take("time", ends), limits.WINDOW_STATES - 1)
     states, steps = runs(ends - lengths, lengths + 1), runs(ends - lengths + 1, lengths)
@@ -106,20 +107,25 @@ def _windows(replay: Replay, ends: AnyArray) -> tuple[Features[Tensor], Layout[T
     objects = runs(table.take("first_object", states), counts)
     took_part = np.unpackbits(table.take("participants", steps), axis=1, count=max(1, counts.max()))
     of_step, among_objects = took_part.nonzero()
-    before_step = runs(starts_of(lengths + 1), lengths)
-    group_sizes = np.concatenate([counts, np.bincount(of_step, minlength=len(steps))])
+    participants = starts_of(counts)[runs(starts_of(lengths + 1), lengths)[of_step]] + among_objects
+    groups = np.concatenate([np.arange(len(states)).repeat(counts), len(states) + of_step])
+    group_sizes = np.bincount(groups, minlength=len(states) + len(steps))
+    # Most objects recur in the same place. Each is projected once, and joins other groups as a participant does.
+    _, firsts, sightings = np.unique(replay.objects.take("sighting", objects), True, True)
+    members, again = np.concatenate([sightings, sightings[participants]]), np.ones(len(groups), np.bool_)
+    again[firsts] = False
     with_params = np.flatnonzero(traits & _HAS_PARAMS)
     features = Features(
         states=table.tensor("state", states),
-        objects=replay.objects.tensor("object", objects),
-        positions=replay.objects.tensor("position", objects),
+        objects=replay.objects.tensor("object", objects[firsts]),
+        positions=replay.objects.tensor("position", objects[firsts]),
         steps=table.tensor("step", steps),
         params=table.tensor("params", steps[with_params]),
         interactions=table.tensor("interaction", steps[traits & HAS_INTERACTION > 0]),
         param_steps=torch.from_numpy(with_params),
-        object_groups=torch.from_numpy(np.arange(len(states)).repeat(counts)),
-        participants=torch.from_numpy(starts_of(counts)[before_step[of_step]] + among_objects),
-        participant_groups=torch.from_numpy(len(states) + of_step),
+        object_groups=torch.from_numpy(groups[firsts]),
+        participants=torch.from_numpy(members[again]),
+        participant_groups=torch.from_numpy(groups[again]),
         group_scales=torch.from_numpy(np.maximum(group_sizes, 1).astype(np.float32)[:, None] ** -0.5),
         group_sums=torch.zeros(len(group_sizes), HIDDEN),
     )

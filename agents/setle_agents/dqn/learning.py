@@ -44,7 +44,7 @@ class DoubleDqn:
         )
         self._optimiser = torch.optim.Adam(self._trained, settings.learning_rate, eps=1e-6, fused=True)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def returns(self, batch: Transitions) -> Tensor:
         """The online network picks the next action and the target values it (van Hasselt et al., 2016).
 
@@ -55,7 +55,7 @@ class DoubleDqn:
         return batch.rewards + self._settings.discount * future * ~batch.terminated
 
     def update(self, batch: Transitions) -> Update:
-        returns, taken = self.returns(batch), (torch.arange(len(batch.slots)), batch.slots)
+        returns, taken = self.returns(batch).clone(), (torch.arange(len(batch.slots)), batch.slots)
         outputs = self.online(batch.before)
         values = outputs.values[taken]
         loss = discrete_loss = functional.smooth_l1_loss(values, returns)

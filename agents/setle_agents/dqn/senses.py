@@ -1,11 +1,9 @@
 """What a policy reads: how it is kept in the replay, and the network that turns it into a vector."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 from PIL import Image
 from torch import Tensor, nn
 
@@ -28,33 +26,31 @@ class Senses(Protocol):
 
 
 class Pixels:
-    """The baseline's input (5.1): one rendered frame, shrunk by a whole factor to at most `side`."""
+    """The baseline's input (5.1): one rendered frame, averaged down to `side` x `side`."""
 
     size = 128
 
-    def __init__(self, first: AnyArray, side: int) -> None:
-        self._factor = math.ceil(max(first.shape[:2]) / side)
-        self._shape = self._shrunk(first).shape
+    def __init__(self, side: int) -> None:
+        self._side = side
 
     def encoder(self) -> nn.Module:
-        convolutions = nn.Sequential(
-            nn.Conv2d(3, 16, 4, stride=2, padding=1),
+        return nn.Sequential(
+            nn.Conv2d(3, 16, 4, stride=4),
             nn.ReLU(),
-            nn.Conv2d(16, 32, 4, stride=2, padding=1),
+            nn.Conv2d(16, 32, 3),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(32 * (self._side // 4 - 2) ** 2, self.size),
             nn.ReLU(),
         )
-        flat = convolutions(torch.zeros(1, 3, *self._shape[:2])).numel()
-        return nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(flat, self.size), nn.ReLU())
 
     def record(self, situation: Situation) -> tuple[Columns, Columns]:
-        return {"frame": self._shrunk(image_of(situation.observation))}, {}
+        picture = Image.fromarray(_image(situation.observation))
+        return {"frame": np.asarray(picture.resize((self._side, self._side), Image.Resampling.BOX))}, {}
 
     def batch(self, replay: Replay, rows: AnyArray) -> tuple[Tensor]:
-        frames = replay.states.tensor("frame", rows).permute(0, 3, 1, 2).float()
-        return ((frames - frames.mean((2, 3), keepdim=True)) / 64,)
-
-    def _shrunk(self, frame: Any) -> AnyArray:
-        return np.asarray(Image.fromarray(frame).reduce(self._factor))
+        frames = replay.states.tensor("frame", rows).float()
+        return (frames.sub_(frames.mean((1, 2, 3), keepdim=True)).div_(64).permute(0, 3, 1, 2),)
 
 
 class Vectors:
@@ -75,9 +71,11 @@ class Vectors:
         return (replay.states.tensor("state", rows),)
 
 
-def image_of(observation: Any) -> AnyArray | None:
-    """An RGB picture that is the observation or its `image`."""
-    image = observation.get("image") if isinstance(observation, Mapping) else observation
-    if isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,):
-        return image if min(image.shape[:2]) >= 12 else None
-    return None
+def shows_picture(observation: Any) -> bool:
+    """Whether it, or its `image`, is an RGB picture."""
+    image = _image(observation)
+    return isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,)
+
+
+def _image(observation: Any) -> Any:
+    return observation.get("image") if isinstance(observation, Mapping) else observation

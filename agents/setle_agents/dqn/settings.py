@@ -45,9 +45,9 @@ class DqnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Learning (Algorithm 1). Periods are in environment steps.
     discount: Share = 0.95
     learning_rate: Positive = 1e-3
-    batch_size: Annotated[int, Meta(ge=1, le=65_536)] = 32
+    batch_size: Annotated[int, Meta(ge=1, le=65_536)] = 64
     learning_starts: Count = 200
-    train_every: Count = 4
+    train_every: Count = 8
     target_every: Count = 200
     replay_size: Annotated[int, Meta(ge=SMALLEST_REPLAY, le=10**7)] = 20_000
     frame_side: Annotated[int, Meta(ge=12)] = 28

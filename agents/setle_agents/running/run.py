@@ -67,7 +67,7 @@ def run(
     video: Path | None = None,
     checkpoint: Path | None = None,
 ) -> RunResult:
-    """`video` records one more episode, after the evaluation. Training carries on from `checkpoint`, and saves to it."""
+    """`video` records one more episode, after the evaluation. Training resumes from `checkpoint`."""
     agent_rng, ablation_rng, training_rng, evaluation_rng = np.random.default_rng(settings.seed).spawn(4)
     with contextlib.ExitStack() as open_worlds:
         world = _open_world(settings, open_worlds)
