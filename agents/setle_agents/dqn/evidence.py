@@ -1,31 +1,29 @@
 """What each action led to in remembered moments like this one. The paper's agents do not read it."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from setle import Recall
-from setle.summary import RecallSummary
 from setle_encoder.set_encoder.features import AnyArray
 
-_ONE_ACTION = RecallSummary(range(1), 0)
-_OVERALL = RecallSummary(range(0), 0).size
-EVIDENCE_SIZE = _ONE_ACTION.size - _OVERALL + 2
+EVIDENCE_SIZE = 7
 
 
 def evidence_of(recall: Recall | None, action_ids: AnyArray) -> AnyArray:
-    """A row for each slot: the wrapper's summary of its action, the best route's return, and whether it starts that.
+    """A row for each slot, through asinh.
 
-    Routes that differ by a step differ by 1% in return, which a network would not tell apart by itself.
+    Routes that differ by a step differ by 1% in return, so the action that starts the best one is marked.
     """
-    rows = np.zeros((len(action_ids), EVIDENCE_SIZE), np.float32)
-    if recall is None:
-        return rows
-    routes = [item.route_return for item in recall.evidence if item.route_return is not None]
-    best = max(routes, default=0.0)
-    rows[:, -2] = np.arcsinh(best)
-    for item in recall.evidence:
-        summary = _ONE_ACTION(replace(recall, matches=[], evidence=[replace(item, action=0)]))
-        slots = action_ids == item.action
-        rows[slots, :-2] = summary[_OVERALL:]
-        rows[slots, -1] = item.route_return == best
-    return rows
+    evidence = recall.evidence if recall else []
+    best = max((item.route_return for item in evidence if item.route_return is not None), default=0.0)
+    rows = np.zeros((len(action_ids), EVIDENCE_SIZE))
+    rows[:, 0] = best
+    for item in evidence:
+        rows[action_ids == item.action, 1:] = (
+            item.route_return or 0.0,
+            item.route_return == best,
+            item.basis in ("window", "state"),
+            bool(item.tried and not item.changed),
+            item.failed / (item.judged or 1),
+            item.mean_return,
+        )
+    return np.arcsinh(rows, rows)
