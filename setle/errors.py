@@ -59,6 +59,16 @@ class Unavailable(SetleError):
     status = 503
 
 
+class Overloaded(Unavailable):
+    """The service works, but a queue of its is full. Nothing was done, and waiting helps."""
+
+
+class StorageFull(SetleError):
+    """The store's disk has no room. Nothing was stored, and only making room helps."""
+
+    status = 507
+
+
 class StoreLocked(SetleError):
     """Another process has the embedded store open."""
 

@@ -1,18 +1,16 @@
 """A store, an encoder host, and the namespaces that are open on them."""
 
-import logging
 import threading
+import time
 import weakref
 
 from setle import checks
-from setle.errors import Unavailable
 from setle_encoder.hosting import EncoderHost
+from setle_memory.core.background import Background
 from setle_memory.core.namespace import Namespace
 from setle_memory.stores.base import Store
 
 _FOLLOW_EVERY_SECONDS = 0.1
-
-logger = logging.getLogger(__name__)
 
 
 class Engine:
@@ -24,11 +22,10 @@ class Engine:
         self._open: weakref.WeakValueDictionary[str, Namespace] = weakref.WeakValueDictionary()
         self._filled: dict[str, Namespace] = {}
         self._follows_all = False
-        self._follow_failure: str | None = None
-        self._closing = threading.Event()
-        self._follower = threading.Thread(target=self._follow, name="setle-follower", daemon=True)
+        self._followed_at = time.monotonic()
+        self.tasks: list[Background] = []
         if store.shared:
-            self._follower.start()
+            self.tasks.append(Background("follower", _FOLLOW_EVERY_SECONDS, self._follow))
 
     def namespace(self, name: str) -> Namespace:
         """Its log is read on first use, not here."""
@@ -46,6 +43,14 @@ class Engine:
     def names(self) -> list[str]:
         return sorted(self._store.heads())
 
+    def in_ram(self) -> list[Namespace]:
+        """The namespaces that are loaded and hold anything. This never asks the store."""
+        return [namespace for namespace in list(self._filled.values()) if namespace.replica.loaded]
+
+    def lag(self) -> float:
+        """Seconds. Whatever any replica stored before then is in this one's answers."""
+        return time.monotonic() - self._followed_at if self._store.shared else 0.0
+
     def load_all(self) -> None:
         """Also follows every namespace that other replicas create from now on."""
         self._follows_all = True
@@ -53,31 +58,29 @@ class Engine:
             self.namespace(name).replica.catch_up()
 
     def check(self) -> None:
-        """Raises `Unavailable`, with the reason, unless the store, the encoder and the follower all work."""
+        """Raises `Unavailable`, with the reason, unless the store, the encoder and every task all work."""
         self._store.heads()
         self.host.check()
-        if self._follow_failure:
-            raise Unavailable(f"This replica is not following the store: {self._follow_failure}")
+        for task in self.tasks:
+            task.check()
 
     def _follow(self) -> None:
-        while not self._closing.wait(_FOLLOW_EVERY_SECONDS):
+        started, failure = time.monotonic(), None
+        for name, head in self._store.heads().items():
+            namespace = self.namespace(name) if self._follows_all else self._open.get(name)
+            if namespace is None or not (self._follows_all or namespace.replica.loaded):
+                continue
             try:
-                for name, head in self._store.heads().items():
-                    namespace = self.namespace(name) if self._follows_all else self._open.get(name)
-                    if namespace is None or not (self._follows_all or namespace.replica.loaded):
-                        continue
-                    if namespace.replica.contents.seq < head:
-                        namespace.replica.catch_up()
-            except Exception as error:
-                if not self._follow_failure:
-                    logger.warning("Cannot follow the store, and will keep trying: %s", error)
-                self._follow_failure = str(error) or repr(error)
-            else:
-                self._follow_failure = None
+                if namespace.replica.contents.seq < head:
+                    namespace.replica.catch_up()
+            except Exception as error:  # one damaged log must not hold the other namespaces back
+                failure = error
+        if failure:
+            raise failure
+        self._followed_at = started
 
     def close(self) -> None:
-        self._closing.set()
-        if self._follower.is_alive():
-            self._follower.join()
+        for task in self.tasks:
+            task.stop()
         self._store.close()
         self.host.close()

@@ -2,10 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from time import perf_counter
 
+from setle_encoder.timings import stage
 from setle_memory.core.contents import Contents
 from setle_memory.stores.base import Batch, Store
 from setle_memory.stores.changes import Entry
+
+_RESOLVE, _COMMIT, _INDEX = stage("resolve"), stage("commit"), stage("index")
 
 
 class Replica:
@@ -41,12 +45,29 @@ class Replica:
     def write(self, decide: Callable[[Contents], Batch]) -> None:
         """Commit what `decide` makes of the latest contents, then show it to readers."""
 
+        decided = 0.0
+
         def plan(missed: list[Entry]) -> Batch:
+            nonlocal decided
             self._apply(missed)
-            return decide(self._contents)
+            started = perf_counter()
+            batch = decide(self._contents)
+            decided = _RESOLVE.since(started)
+            return batch
 
         with self.writing:
-            self._apply(self.store.write(self.name, self.contents.seq, plan))
+            entries = self.store.write(self.name, self.contents.seq, plan)
+            committed = _COMMIT.since(decided)
+            self._apply(entries)
+            _INDEX.since(committed)
+
+    def try_reading(self, seconds: float) -> bool:
+        """Take `reading` if that is quick and the contents are in RAM. The caller then has to release it."""
+        if not self.reading.acquire(timeout=seconds):
+            return False
+        if not (loaded := self._loaded):
+            self.reading.release()
+        return loaded
 
     def _apply(self, entries: Iterable[Entry]) -> None:
         for seq, change in entries:

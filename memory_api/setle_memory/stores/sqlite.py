@@ -1,6 +1,7 @@
 """The embedded store: one SQLite file in a folder, written by one process."""
 
 import contextlib
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from setle import wire
-from setle.errors import InvalidInput, StoreLocked, Unavailable, UnsupportedFormat
+from setle.errors import InvalidInput, SetleError, StorageFull, StoreLocked, Unavailable, UnsupportedFormat
 from setle.records import Episode
 from setle_memory.stores import changes
 from setle_memory.stores.base import Batch, Plan
@@ -19,6 +20,10 @@ DATABASE_NAME = "setle.sqlite"
 
 _APPLICATION_ID = int.from_bytes(b"SETL")
 _LOG_PAGE = 512
+# SQLite reports a quota or a limit on file size as a failed write, and only a full disk as full.
+_NO_ROOM = frozenset({sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE})
+_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
+_INDEX_IN_RAM = "PRAGMA locking_mode = EXCLUSIVE"  # so that it needs no -shm file
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE heads (namespace TEXT PRIMARY KEY, seq INTEGER NOT NULL);
@@ -43,17 +48,49 @@ class SqliteStore:
         with contextlib.ExitStack() as opened:
             opened.enter_context(_claim(folder))
             try:
-                self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
-                opened.callback(self._db.close)
-                self._prepare()
+                self._look()
+                self._db = opened.enter_context(contextlib.closing(self._open()))
             except sqlite3.OperationalError as error:
-                raise Unavailable(f"Cannot open {self._path}: {error}") from None
+                raise self._failure(error) from None
             except sqlite3.DatabaseError as error:
                 raise UnsupportedFormat(f"{self._path} is not a setle store: {error}") from None
             self._opened = opened.pop_all()
 
-    def _prepare(self) -> None:
-        application, version, tables = self._db.execute(
+    def _look(self) -> None:
+        """Refuse a file before it is opened for writing, as closing it then would fold its WAL into it."""
+        address = f"{self._path.absolute().as_uri()}?mode=ro&vfs={_WITHOUT_LOCKS}"
+        with (
+            contextlib.suppress(sqlite3.OperationalError),  # it is missing, or was cut off while being made
+            contextlib.closing(sqlite3.connect(address, uri=True)) as db,
+        ):
+            db.execute(_INDEX_IN_RAM)
+            self._check_format(db)
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            return self._connect("")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode not in _NO_ROOM:
+                raise
+        # A full disk can still be read. This is not the rule, as a forked child would believe the file its own.
+        return self._connect(_INDEX_IN_RAM)
+
+    def _connect(self, pragma: str) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+        try:
+            db.execute(pragma)
+            is_new = not self._check_format(db)
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+            if is_new:
+                db.executescript(_SCHEMA)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _check_format(self, db: sqlite3.Connection) -> bool:
+        """Whether it holds a store already. Raises `UnsupportedFormat` if it holds anything else."""
+        application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if tables and application != _APPLICATION_ID:
@@ -62,9 +99,15 @@ class SqliteStore:
             raise UnsupportedFormat(
                 f"{self._path} has format version {version}; this setle reads {FORMAT_VERSION}. Upgrade setle"
             )
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-        if not tables:
-            self._db.executescript(_SCHEMA)
+        return bool(tables)
+
+    def _failure(self, error: sqlite3.Error) -> SetleError:
+        if getattr(error, "sqlite_errorcode", None) in _NO_ROOM:
+            return StorageFull(
+                f"Cannot write to {self._path}: the disk is full, or a quota or a limit on file size is "
+                f"reached ({error}). What was stored before is safe. Make room, and try again"
+            )
+        return Unavailable(f"The store {self._path} failed: {error}")
 
     @contextlib.contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -72,7 +115,7 @@ class SqliteStore:
             try:
                 yield self._db
             except sqlite3.Error as error:
-                raise Unavailable(f"The store {self._path} failed: {error}") from None
+                raise self._failure(error) from None
 
     def write(self, namespace: str, after: int, plan: Plan) -> list[Entry]:
         # The core lets one thread a namespace write, so only the commit needs the connection.

@@ -11,7 +11,7 @@ from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jEr
 
 import neo4j
 import setle_cypher
-from setle.errors import InvalidInput, Unavailable, UnsupportedFormat
+from setle.errors import InvalidInput, StorageFull, Unavailable, UnsupportedFormat
 from setle.secrets import secret
 from setle_memory.stores.changes import FORMAT_VERSION
 
@@ -89,7 +89,8 @@ class Database:
                 "Set SETLE_NEO4J_USER, and SETLE_NEO4J_PASSWORD or SETLE_NEO4J_PASSWORD_FILE"
             ) from None
         except Neo4jError as error:
-            raise Unavailable(f"Neo4j at {self._uri} reported {error.code}: {error.message}") from None
+            kind = StorageFull if "No space left" in (error.message or "") else Unavailable
+            raise kind(f"Neo4j at {self._uri} reported {error.code}: {error.message}") from None
         except DriverError as error:
             reason = str(error).partition("\n")[0]
             raise Unavailable(f"Cannot reach Neo4j at {self._uri}: {reason}") from None
