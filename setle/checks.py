@@ -1,10 +1,11 @@
 """Turn what callers pass into clean values, or say what was wrong with it."""
 
+import itertools
 import math
 import operator
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import msgspec
@@ -25,8 +26,27 @@ _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class _Brief(reprlib.Repr):
+    """`reprlib` would spell out all of any bytes, and sort all of a mapping, before it cuts them."""
+
+    def repr_bytes(self, value: bytes, level: int) -> str:
+        return self.repr_instance(value[: self.maxother], level)
+
+    def repr_dict(self, value: dict[Any, Any], level: int) -> str:
+        return super().repr_dict(dict(itertools.islice(value.items(), self.maxdict + 1)), level)
+
+
+_BRIEF = _Brief()
+_BRIEF.maxlevel = 3
+
+
 def refuse(field: str, expected: str, got: object) -> InvalidInput:
-    return InvalidInput(f"`{field}` must be {expected}; got {reprlib.repr(got)}")
+    return InvalidInput(f"`{field}` must be {expected}; got {_BRIEF.repr(got)}")
+
+
+def at_most(field: str, values: Sized, limit: int, unit: str = "entries") -> None:
+    if len(values) > limit:
+        raise refuse(field, f"at most {limit} {unit}", len(values))
 
 
 def array(field: str, value: Any, ndim: int = 1) -> Array:
@@ -94,7 +114,9 @@ def integer(field: str, value: Any, low: int = -_INT64_MAX, high: int = _INT64_M
 def integers(field: str, values: Any, low: int = -_INT64_MAX, high: int = _INT64_MAX) -> tuple[int, ...]:
     if not isinstance(_plain(values), Iterable):
         raise refuse(field, "a list of integers", values)
-    return tuple([integer(field, value, low, high) for value in values])
+    listed = list(values)
+    at_most(field, listed, limits.MAX_INTEGERS)
+    return tuple([integer(field, value, low, high) for value in listed])
 
 
 def flag(field: str, value: Any) -> bool:
@@ -126,6 +148,7 @@ def namespace(value: Any) -> str:
 def weights(field: str, value: Any) -> dict[str, float]:
     if not isinstance(value, Mapping):
         raise refuse(field, "a mapping from names to numbers", value)
+    at_most(field, value, limits.MAX_WEIGHTS)
     return {text(field, name): number(field, weight, 0) for name, weight in value.items()}
 
 
@@ -133,30 +156,47 @@ def json_object(field: str, value: Any) -> dict[str, Any]:
     """A copy made only of what JSON can carry, so that every store and wire returns it unchanged."""
     if not isinstance(value, Mapping):
         raise refuse(field, "a mapping", value)
-    copy: dict[str, Any] = _json_value(field, value, limits.MAX_METADATA_DEPTH)
+    copy: dict[str, Any] = _JsonCopier(field).copy(field, value, limits.MAX_METADATA_DEPTH)
     if (size := len(msgspec.json.encode(copy))) > limits.MAX_METADATA_BYTES:
         raise refuse(field, f"at most {limits.MAX_METADATA_BYTES} bytes of JSON", size)
     return copy
 
 
-def _json_value(field: str, value: Any, depth_left: int) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, str) and not _SURROGATE.search(value):
-        return str(value)
-    if isinstance(value, int):
-        return integer(field, value, -_INT64_MAX - 1, 2**64 - 1)
-    if isinstance(value, float) and math.isfinite(value):
-        return float(value)
-    if not depth_left:
-        raise InvalidInput(f"`{field}` is nested more than {limits.MAX_METADATA_DEPTH} deep")
-    if isinstance(value, list | tuple):
-        return [_json_value(field, item, depth_left - 1) for item in value]
-    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
-        return {
-            _json_value(field, key, 0): _json_value(f"{field}.{key}", item, depth_left - 1)
-            for key, item in sorted(value.items())
-        }
-    raise refuse(field, "text, a finite number, true, false, null, a list or a mapping with text keys", value)
+class _JsonCopier:
+    """Gives up as soon as what it has seen cannot fit the limit."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._least_bytes = 0
+
+    def _spend(self, size: int) -> None:
+        self._least_bytes += size
+        if self._least_bytes > limits.MAX_METADATA_BYTES:
+            raise InvalidInput(f"`{self._root}` must be at most {limits.MAX_METADATA_BYTES} bytes of JSON")
+
+    def copy(self, field: str, value: Any, depth_left: int) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            value = value.tolist()
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            self._spend(len(value))
+            if not _SURROGATE.search(value):
+                return str(value)
+        if isinstance(value, int):
+            return integer(field, value, -_INT64_MAX - 1, 2**64 - 1)
+        if isinstance(value, float) and math.isfinite(value):
+            return float(value)
+        if not depth_left:
+            raise InvalidInput(f"`{field}` is nested more than {limits.MAX_METADATA_DEPTH} deep")
+        if isinstance(value, list | tuple):
+            self._spend(2 * len(value))
+            return [self.copy(field, item, depth_left - 1) for item in value]
+        if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+            self._spend(2 * len(value))
+            return {
+                self.copy(field, key, 0): self.copy(f"{field}.{key[:64]}", item, depth_left - 1)
+                for key, item in sorted(value.items())
+            }
+        expected = "text, a finite number, true, false, null, a list or a mapping with text keys"
+        raise refuse(field, expected, value)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from setle.errors import Unavailable
+from setle.errors import Overloaded, Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -16,7 +16,10 @@ logger = logging.getLogger(__name__)
 
 
 def patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Outlast a restart of the service, its store or its worker, so that it does not cost a run."""
+    """Outlast a restart of the service, its store or its worker, so that it does not cost a run.
+
+    A service that is only overloaded is waited for without end.
+    """
     deadline = None
     while True:
         try:
@@ -25,6 +28,6 @@ def patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
             if deadline is None:
                 deadline = time.monotonic() + _LONGEST_OUTAGE_SECONDS
                 logger.warning("Waiting for the memory: %s", error)
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and not isinstance(error, Overloaded):
                 raise
             time.sleep(0.5)

@@ -2,16 +2,18 @@
 
 import http.client
 import os
+import random
 import time
 from urllib.parse import urlsplit
 
-from setle import checks, limits, wire
+from setle import bodies, checks, wire
 from setle.answers import Failure
-from setle.errors import InvalidInput, SetleError, TooLarge, Unavailable, error_named
+from setle.errors import InvalidInput, Overloaded, SetleError, Unavailable, error_named
 
 _RETRY_DELAYS = (0.0, 0.1, 0.4, 1.0, 2.0)
-_LONGEST_RETRY_AFTER = 10.0
+_SHORTEST_WAIT_FOR_ROOM = 0.2
 _BUSY = frozenset({429, 502, 503, 504})
+_JITTER = random.SystemRandom()  # seeded or forked agents would otherwise all come back at once
 
 
 class Transport:
@@ -41,11 +43,12 @@ class Transport:
     def request(self, method: str, path: str, body: bytes | None = None, *, patient: bool = False) -> bytes:
         """The body of a successful answer. An error answer is raised as its typed error.
 
-        A patient request has no time-out, for work that grows with the memory.
+        An outage is tried a few times. A server that is only overloaded is tried until the time-out. A patient
+        request has no time-out, for work that grows with the memory.
         """
-        if body and len(body) > limits.MAX_BODY_BYTES:
-            raise TooLarge(f"The body has {len(body)} bytes; the limit is {limits.MAX_BODY_BYTES}")
-        for attempt, delay in enumerate((*_RETRY_DELAYS, None)):
+        bodies.check_length(len(body or b""))
+        delays, waited, may_be_done = iter(_RETRY_DELAYS), 0.0, False
+        while True:
             try:
                 response, answer = self._exchange(method, path, body, patient)
             except TimeoutError:
@@ -57,14 +60,20 @@ class Transport:
                 asked = 0.0
             else:
                 # A repeated DELETE finds nothing when the first one went through and its answer was lost.
-                if response.status < 300 or (attempt and method == "DELETE" and response.status == 404):
+                if response.status < 300 or (may_be_done and method == "DELETE" and response.status == 404):
                     return answer
                 error, asked = self._error(response.status, answer), _retry_after(response)
                 if response.status not in _BUSY:
-                    break
-            if delay is not None:
-                time.sleep(max(delay, asked))
-        raise error
+                    raise error
+            if isinstance(error, Overloaded):
+                delay: float | None = _SHORTEST_WAIT_FOR_ROOM
+            else:
+                delay, may_be_done = next(delays, None), True
+            if delay is None or (waited + asked > self._timeout and not patient):
+                raise error
+            pause = max(delay, asked) * _JITTER.uniform(1, 1.5)
+            time.sleep(pause)
+            waited += pause
 
     def _exchange(
         self, method: str, path: str, body: bytes | None, patient: bool
@@ -97,7 +106,7 @@ class Transport:
         try:
             failure = wire.decode(answer, Failure)
         except InvalidInput:
-            kind = Unavailable if status in _BUSY else SetleError
+            kind = Overloaded if status == 429 else Unavailable if status in _BUSY else SetleError
             return kind(f"{self.url} answered {status}: {answer[:200]!r}")
         return error_named(failure.error)(failure.detail)
 
@@ -108,4 +117,4 @@ class Transport:
 
 def _retry_after(response: http.client.HTTPResponse) -> float:
     seconds = response.getheader("Retry-After", "")
-    return min(float(seconds), _LONGEST_RETRY_AFTER) if seconds.isdecimal() else 0.0
+    return float(seconds) if seconds.isdecimal() else 0.0

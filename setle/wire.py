@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from setle import checks
+from setle import checks, limits
 from setle.errors import InvalidInput
 from setle.records import NO_OBJECTS, Object, Objects
 
@@ -20,6 +20,8 @@ MSGPACK = "application/msgpack"
 T = TypeVar("T")
 
 _FLOAT32 = np.dtype("<f4")
+_LONGEST_MESSAGE = 600
+_LARGEST_SEARCH_FOR_NAN = 4 * 2**20
 
 
 def _to_builtin(value: Any) -> Any:
@@ -43,6 +45,8 @@ def _from_wire(kind: Any, value: Any) -> Any:
         return _objects(value)
     if type(value) is bytes:
         return np.frombuffer(value, _FLOAT32)
+    if type(value) is list:
+        checks.at_most("vector", value, limits.MAX_VECTOR_SIZE, "numbers long")
     if type(value) is not list or not set(map(type, value)) <= {int, float}:
         raise checks.refuse("vector", "a list of numbers", value)
     return checks.array("vector", value)
@@ -54,6 +58,8 @@ def _objects(value: Any) -> Objects:
             return Objects(_matrix(count, features), _matrix(count, positions))
         case []:
             return NO_OBJECTS
+        case list():
+            checks.at_most("objects", value, limits.MAX_OBJECTS, "a state")
     try:
         return Objects.of(msgspec.convert(value, list[Object], dec_hook=_from_wire))
     except msgspec.ValidationError as error:
@@ -93,14 +99,20 @@ def decode(data: bytes, kind: type[T], media_type: str = MSGPACK) -> T:
     try:
         decoded: T = _decoder(kind, media_type).decode(data)  # type: ignore[arg-type]
     except (msgspec.ValidationError, UnicodeDecodeError) as error:
-        raise InvalidInput(str(error)) from None
+        raise InvalidInput(_shortened(str(error))) from None
     except msgspec.DecodeError as error:
-        if media_type == JSON:
+        if media_type == JSON and len(data) <= _LARGEST_SEARCH_FOR_NAN:
             _name_any_nan(data, kind)
         raise InvalidInput(str(error)) from None
     except RecursionError:
         raise InvalidInput("The body is nested too deeply") from None
     return decoded
+
+
+def _shortened(message: str) -> str:
+    """It may repeat an unknown field's name, of any length. Its end says where."""
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}"
 
 
 def _name_any_nan(data: bytes, kind: type[Any]) -> None:

@@ -47,6 +47,7 @@ class ColourBlind:
 
 def serve_stand_ins():
     app = FastAPI()
+    app.state.queues = []
     add_routes(app, ComponentSegmenter(), ColourBlind())
     answer_errors(app)
     Listener("127.0.0.1", 0, "SETLE_WORKER_KEY").serve(

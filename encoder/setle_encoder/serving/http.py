@@ -1,5 +1,7 @@
 """Reading bodies and writing answers, in JSON or msgpack."""
 
+import io
+from time import perf_counter
 from typing import Any, TypeVar
 
 from fastapi import FastAPI
@@ -7,14 +9,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from setle import limits, wire
+from setle import bodies, wire
 from setle.answers import Failure
-from setle.errors import InvalidInput, SetleError, TooLarge, Unauthorized, Unavailable
+from setle.errors import InvalidInput, SetleError, Unauthorized, Unavailable
 from setle_encoder.serving.access import READING_METHODS
+from setle_encoder.timings import stage
 
 T = TypeVar("T")
 
 _MSGPACK = wire.MSGPACK.encode()
+_DECODE, _ANSWER = stage("decode"), stage("answer")
 
 
 def _format(request: Request, header: bytes) -> str:
@@ -25,27 +29,28 @@ def _format(request: Request, header: bytes) -> str:
 
 
 async def read_body(request: Request) -> bytes:
-    """The body. One past the limit is refused without being read to its end, chunked or not."""
-    chunks: list[bytes] = []
-    size, promised = 0, int(request.headers.get("content-length", 0))
-    while max(size, promised) <= limits.MAX_BODY_BYTES:
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise InvalidInput("The body ended early")
-        chunks.append(message.get("body", b""))
+    """The body, which `Intake` holds to the limit."""
+    body = io.BytesIO()  # it hands its bytes over without a copy
+    while (message := await request.receive())["type"] != "http.disconnect":
+        body.write(message.get("body", b""))
         if not message.get("more_body"):
-            return b"".join(chunks)
-        size += len(chunks[-1])
-    raise TooLarge(f"The body is past the limit of {limits.MAX_BODY_BYTES} bytes")
+            return body.getvalue()
+    raise InvalidInput("The body ended early")
 
 
 def parse(request: Request, body: bytes, kind: type[T]) -> T:
-    return wire.decode(body, kind, _format(request, b"content-type"))
+    started, media_type = perf_counter(), _format(request, b"content-type")
+    bodies.check(body, media_type)
+    record = wire.decode(body, kind, media_type)
+    _DECODE.since(started)
+    return record
 
 
 def answer(request: Request, value: Any, status: int = 200) -> Response:
-    media_type = _format(request, b"accept")
-    return Response(wire.encode(value, media_type), status, media_type=media_type)
+    started, media_type = perf_counter(), _format(request, b"accept")
+    response = Response(wire.encode(value, media_type), status, media_type=media_type)
+    _ANSWER.since(started)
+    return response
 
 
 def failure(request: Request, error: SetleError) -> Response:

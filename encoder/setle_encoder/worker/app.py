@@ -1,8 +1,10 @@
 """The worker's routes."""
 
 import asyncio
+from time import perf_counter
 
 from fastapi import FastAPI, Request, Response
+from prometheus_client.core import CounterMetricFamily
 
 from setle import checks, wire
 from setle.errors import Unavailable
@@ -11,15 +13,20 @@ from setle.sizes import Sizes
 from setle_encoder.hosting import UNTRAINED
 from setle_encoder.local import LocalHost
 from setle_encoder.serving.http import answer, answer_errors, parse, read_body
+from setle_encoder.serving.intake import Intake, Traffic
+from setle_encoder.serving.metrics import exposition
+from setle_encoder.serving.queues import Queue, ThreadQueue
 from setle_encoder.set_encoder.batches import BATCH_ROWS, rows_of
+from setle_encoder.timings import stage
 from setle_encoder.worker import messages
 from setle_encoder.worker.frames import LARGEST_FRAME
-from setle_encoder.worker.lanes import SlowLane, StepLane
+from setle_encoder.worker.lanes import StepLane
 from setle_encoder.worker.messages import EmbeddedEpisode, Embedding, EpisodesJob, Status, WindowJob
 from setle_encoder.worker.stream import StepStream
 from setle_encoder.worker.versions import Versions
 
 _PROBE = Window([State(checks.vector("features", [1.0]))])
+_EMBED = stage("embed")
 
 
 class Worker:
@@ -31,7 +38,9 @@ class Worker:
         self._host = hosts[-1]
         self._versions = Versions()
         self._steps = StepLane(hosts, step_limit)
-        self._episodes = SlowLane("episodes", episode_limit)
+        self._episodes = ThreadQueue("episodes", episode_limit)
+        self.queues: list[Queue] = [self._steps, self._episodes]
+        self.traffic = Traffic()
 
     async def encode(self, request: Request) -> Response:
         with self._steps.place():
@@ -74,7 +83,9 @@ class Worker:
 
     def _encode_episodes(self, request: Request, body: bytes) -> Response:
         job = parse(request, body, EpisodesJob)
+        started = perf_counter()
         encoded = self._host.encode_episodes(self._versions.ref(job.encoder, job.sizes), job.episodes)
+        _EMBED.since(started)
         return answer(request, [EmbeddedEpisode(whole, moments.ravel()) for whole, moments in encoded])
 
     async def upload(self, request: Request) -> Response:
@@ -91,6 +102,13 @@ class Worker:
         device = self.accelerator or "cpu"
         return answer(request, Status("ready", device, self._steps.windows, self._steps.batches))
 
+    async def metrics(self, request: Request) -> Response:
+        counts = [
+            CounterMetricFamily("setle_step_windows", "Windows encoded for steps", self._steps.windows),
+            CounterMetricFamily("setle_step_batches", "The batches that they formed", self._steps.batches),
+        ]
+        return exposition(self.traffic, self.queues, counts)
+
     def check(self) -> None:
         """Encodes a window, which a lost device cannot."""
         try:
@@ -100,13 +118,16 @@ class Worker:
 
 
 def create_app(worker: Worker) -> FastAPI:
-    """Other models join with routes and a `SlowLane` of their own, on `worker.accelerator`."""
+    """Other models join with routes and a `ThreadQueue` of their own, on `worker.accelerator`."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.add_route(messages.ENCODE, worker.encode, ["POST"])
+    app.state.queues = worker.queues
+    app.add_middleware(Intake, traffic=worker.traffic)
     app.add_middleware(StepStream, handle=worker.encode_frame)
+    app.add_route(messages.ENCODE, worker.encode, ["POST"])
     app.add_route(messages.ENCODE_ALL, worker.encode_all, ["POST"])
     app.add_route(messages.ENCODE_EPISODES, worker.encode_episodes, ["POST"])
     app.add_route(f"{messages.ENCODERS}/{{id}}", worker.upload, ["PUT"])
+    app.add_route("/metrics", worker.metrics, ["GET"])
     app.add_route("/healthz", worker.health, ["GET"])
     app.add_route("/readyz", worker.status, ["GET"])
     app.add_route(messages.STATUS, worker.status, ["GET"])  # needs the key, so it shows a wrong one

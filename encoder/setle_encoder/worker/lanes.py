@@ -1,24 +1,23 @@
-"""Bounded queues. Each kind of work has its own, so that a long job never stands before a step."""
+"""The worker's queue for steps, which batches them."""
 
 import asyncio
-import contextlib
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from time import perf_counter
+from typing import NamedTuple
 
 from setle.checks import Array
-from setle.errors import Unavailable
 from setle.records import Window
 from setle_encoder.hosting import EncoderRef
 from setle_encoder.local import LocalHost
+from setle_encoder.serving.queues import Queue
 from setle_encoder.set_encoder import batches
 from setle_encoder.set_encoder.batches import Runner
-
-T = TypeVar("T")
+from setle_encoder.timings import stage
 
 # Launching a hundred kernels takes longer than the CPU needs for a smaller batch.
 SMALLEST_ACCELERATED_BATCH = 32
 _LARGEST_BATCH_ROWS = 2**15
+_ENCODE = stage("encode")
 
 
 class _Job(NamedTuple):
@@ -26,39 +25,7 @@ class _Job(NamedTuple):
     result: asyncio.Future[Array]
 
 
-class Lane:
-    """Counts the requests under way. Use it from the event loop only."""
-
-    def __init__(self, name: str, limit: int) -> None:
-        self._name = name
-        self._limit = limit
-        self._under_way = 0
-
-    def place(self) -> contextlib.AbstractContextManager[None]:
-        """Take it before reading the body, so that the limit bounds memory too."""
-        return self
-
-    def __enter__(self) -> None:
-        if self._under_way >= self._limit:
-            raise Unavailable(f"Its queue for {self._name} is full ({self._limit} requests)")
-        self._under_way += 1
-
-    def __exit__(self, *exception: object) -> None:
-        self._under_way -= 1
-
-
-class SlowLane(Lane):
-    """Long jobs, one at a time, in a thread of their own."""
-
-    def __init__(self, name: str, limit: int) -> None:
-        super().__init__(name, limit)
-        self._thread = ThreadPoolExecutor(1, name)
-
-    async def run(self, job: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, job)
-
-
-class StepLane(Lane):
+class StepLane(Queue):
     """Encodes short windows on the event loop, at its next turn.
 
     There is no timer: requests that came in while the last batch ran form the next one, and a lone one
@@ -90,12 +57,14 @@ class StepLane(Lane):
             self._run(runners[-1 if len(jobs) >= SMALLEST_ACCELERATED_BATCH else 0], jobs)
 
     def _run(self, runner: Runner, jobs: list[_Job]) -> None:
+        started = perf_counter()
         try:
             embeddings = batches.encode_batch(runner, [job.window for job in jobs])
         except Exception as error:  # such as a device out of memory; nobody may be left waiting
             for job in jobs:
                 job.result.set_exception(error)
             return
+        _ENCODE.since(started)
         self.windows += len(jobs)
         self.batches += 1
         for job, embedding in zip(jobs, embeddings, strict=True):

@@ -5,8 +5,8 @@ import functools
 import http.client
 from urllib.parse import urlsplit
 
-from setle import limits
-from setle.errors import InvalidInput, NotFound, SetleError, TooLarge, Unavailable
+from setle import bodies
+from setle.errors import InvalidInput, NotFound, Overloaded, SetleError, Unavailable
 from setle.transport import Transport
 from setle_encoder.worker.connection import Connection
 from setle_encoder.worker.messages import STEP_STREAM
@@ -26,8 +26,7 @@ class Link(Transport):
         self._pools: dict[asyncio.AbstractEventLoop, list[Connection]] = {}
 
     def request(self, method: str, path: str, body: bytes | None = None, *, patient: bool = False) -> bytes:
-        if body and len(body) > limits.MAX_BODY_BYTES:
-            raise TooLarge(f"The worker takes at most {limits.MAX_BODY_BYTES} bytes; this needs {len(body)}")
+        bodies.check_length(len(body or b""))
         try:
             try:
                 response, answer = self._exchange(method, path, body, patient)
@@ -81,7 +80,8 @@ class Link(Transport):
         # A key that the worker refuses is the deployment's fault, not that of whoever called the API.
         if isinstance(error, InvalidInput | NotFound):
             raise error
-        raise Unavailable(f"The encoder worker at {self.url} refused: {error}")
+        kind = Overloaded if isinstance(error, Overloaded) else Unavailable
+        raise kind(f"The encoder worker at {self.url} refused: {error}")
 
     def _unreachable(self, cause: Exception) -> SetleError:
         if isinstance(cause, TimeoutError):

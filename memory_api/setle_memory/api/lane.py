@@ -22,7 +22,7 @@ class RecallLane:
         if scope.get("method") != "POST" or not (matched := _RECALL_PATH.fullmatch(scope["path"])):
             await self._app(scope, receive, send)
             return
-        scope["path_params"] = matched.groupdict()
+        scope["path_params"], scope["endpoint"] = matched.groupdict(), routes.recall
         request = Request(scope, receive)
         try:
             response = await routes.recall(request)

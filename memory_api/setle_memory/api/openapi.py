@@ -69,7 +69,8 @@ def describe(body: Any, result: Any, status: int = 200, *, query: Any = None) ->
     responses = {
         status: {"description": "Done", **({"content": _content(result)} if result else {})},
         "4XX": {"description": "Refused; `detail` names the cause. Nothing was stored", **failure},
-        503: {"description": "The store or the worker is down. Retrying is safe", **failure},
+        503: {"description": "A queue is full, or a part is down. Retry after `Retry-After`", **failure},
+        507: {"description": "The store's disk is full. Nothing was stored", **failure},
     }
     extra: dict[str, Any] = {"parameters": []}
     if body is not None:

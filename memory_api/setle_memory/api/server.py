@@ -18,7 +18,8 @@ def serve(
     port: int,
     worker: str | None,
     on_ready: Callable[[str], None],
-    keys: Path | None = None,
+    keys: Path | None,
+    queue_limit: int,
 ) -> None:
     """Load every namespace, call `on_ready` with the URL, and answer until stopped."""
     location = locate(target)
@@ -26,7 +27,7 @@ def serve(
     encoder_host = _encoder_host(worker)
     with contextlib.closing(Engine(open_store(location), encoder_host)) as engine:
         engine.load_all()
-        listener.serve(create_app(engine), on_ready)
+        listener.serve(create_app(engine, queue_limit), on_ready)
 
 
 def _encoder_host(worker: str | None) -> EncoderHost:

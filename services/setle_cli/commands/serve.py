@@ -26,9 +26,21 @@ def command(
             help="More API keys, one a line: KEY read-only|read-write [NAMESPACE ...]",
         ),
     ] = None,
+    queue: Annotated[
+        int,
+        typer.Option(min=1, help="Requests of one kind, such as writes, under way before it answers 503."),
+    ] = 256,
     as_json: AsJson = False,
 ) -> None:
     """Serve a memory over HTTP. The API key comes from SETLE_API_KEY."""
     from setle_memory.api.server import serve
 
-    serve(memory, host, port, worker, lambda url: report({"url": url, "docs": f"{url}/docs"}, as_json), keys)
+    serve(
+        memory,
+        host,
+        port,
+        worker,
+        lambda url: report({"url": url, "docs": f"{url}/docs"}, as_json),
+        keys,
+        queue,
+    )

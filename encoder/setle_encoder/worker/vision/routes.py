@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request, Response
 
 from setle.errors import InvalidInput, SchemaMismatch
 from setle_encoder.serving.http import answer, parse, read_body
-from setle_encoder.worker.lanes import SlowLane
+from setle_encoder.serving.queues import ThreadQueue
 from setle_encoder.worker.vision import messages
 from setle_encoder.worker.vision.messages import CropsJob, Embedded, Model, Segmented, SegmentJob
 
@@ -52,10 +52,18 @@ def _embed(embedder: Embedder, job: CropsJob) -> Embedded:
     return Embedded(list(embedder.embed([crop.frame() for crop in job.crops])))
 
 
+def _job(request: Request, body: bytes, kind: type[J], hosted: str) -> J:
+    job = parse(request, body, kind)
+    if job.model != hosted:
+        raise SchemaMismatch(f"The worker now hosts {hosted}, not {job.model}")
+    return job
+
+
 def _add_route(
     app: FastAPI, path: str, option: str, model: M | None, kind: type[J], run: Callable[[M, J], object]
 ) -> None:
-    lane = SlowLane(path, _MOST_WAITING)
+    lane = ThreadQueue(option.removeprefix("--"), _MOST_WAITING)
+    app.state.queues.append(lane)
 
     async def route(request: Request) -> Response:
         if model is None:
@@ -63,9 +71,7 @@ def _add_route(
         if request.method != "POST":
             return answer(request, Model(model.id))
         with lane.place():
-            job = parse(request, await read_body(request), kind)
-            if job.model != model.id:
-                raise SchemaMismatch(f"The worker now hosts {model.id}, not {job.model}")
-            return await lane.run(lambda: answer(request, run(model, job)))
+            body = await read_body(request)
+            return await lane.run(lambda: answer(request, run(model, _job(request, body, kind, model.id))))
 
     app.add_route(path, route, ["GET", "POST"])
