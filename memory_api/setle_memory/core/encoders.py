@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Sequence
+from time import perf_counter
 
 from setle.answers import EncoderInfo
 from setle.errors import EncoderMismatch, NotFound
@@ -10,6 +11,7 @@ from setle.records import Episode
 from setle.sizes import Sizes
 from setle_encoder.hosting import UNTRAINED, EncoderHost, EncoderRef
 from setle_encoder.set_encoder import weights
+from setle_encoder.timings import stage
 from setle_memory.core.contents import Contents
 from setle_memory.core.replica import Replica
 from setle_memory.stores.base import Batch
@@ -17,6 +19,7 @@ from setle_memory.stores.changes import Activated, Embedded, Published, Shaped
 
 _EPISODES_PER_COMMIT = 64
 _MOST_PASSES = 8
+_EMBED = stage("embed")
 
 
 class Encoders:
@@ -28,7 +31,11 @@ class Encoders:
         return EncoderRef(encoder, sizes, functools.partial(self.fetch, encoder))
 
     def embed(self, encoder: str, sizes: Sizes, episodes: Sequence[Episode]) -> list[Embedded]:
-        vectors = self._host.encode_episodes(self.ref(encoder, sizes), episodes) if episodes else []
+        if not episodes:
+            return []
+        started = perf_counter()
+        vectors = self._host.encode_episodes(self.ref(encoder, sizes), episodes)
+        _EMBED.since(started)
         return [
             Embedded(episode.id, encoder, whole, moments.ravel())
             for episode, (whole, moments) in zip(episodes, vectors, strict=True)
