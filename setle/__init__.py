@@ -25,8 +25,10 @@ from setle.errors import (
     InvalidInput,
     MissingExtra,
     NotFound,
+    Overloaded,
     SchemaMismatch,
     SetleError,
+    StorageFull,
     StoreLocked,
     TooLarge,
     Unauthorized,
@@ -35,7 +37,7 @@ from setle.errors import (
 )
 from setle.memory import Memory, all_episodes
 from setle.perception import Perceiver, StepReader, Transition
-from setle.records import Episode, Object, Objects, PerceiverSpec, State, Step, Window
+from setle.records import Episode, Object, Objects, PerceiverSpec, State, Step, Thumbnail, Window
 from setle.sizes import Sizes
 from setle.working_memory import WorkingMemory
 from setle.wrapper import MemoryWrapper
@@ -63,6 +65,7 @@ __all__ = [
     "NotFound",
     "Object",
     "Objects",
+    "Overloaded",
     "Perceiver",
     "PerceiverSpec",
     "Recall",
@@ -74,8 +77,10 @@ __all__ = [
     "Stats",
     "Step",
     "StepReader",
+    "StorageFull",
     "StoreLocked",
     "TaskInfo",
+    "Thumbnail",
     "TooLarge",
     "Transition",
     "Unauthorized",

@@ -7,7 +7,10 @@ from setle.records import PerceiverSpec, State, Step
 
 
 class Perceiver(Protocol):
-    """Turns observations into states."""
+    """Turns observations into states.
+
+    It may also have a method `thumbnails()`, which gives the `Pictures` of the state that it last perceived.
+    """
 
     @property
     def spec(self) -> PerceiverSpec:
@@ -17,6 +20,21 @@ class Perceiver(Protocol):
         """Called before the first observation of each episode."""
 
     def perceive(self, observation: Any) -> State: ...
+
+
+class Pictures(Protocol):
+    """A uint8 image, or None, for each object of one state. A list will do.
+
+    Few are ever asked for, and only later, so an implementation can put off its work until then.
+    """
+
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
+def pictures_of(perceiver: Perceiver) -> Pictures | None:
+    """Those of the state that it last perceived, if it offers any."""
+    offer = getattr(perceiver, "thumbnails", None)
+    return offer() if offer else None
 
 
 class Transition(NamedTuple):

@@ -4,6 +4,9 @@ Records are frozen and check themselves when built, in Python or from the wire. 
 copies that cannot be written to.
 """
 
+import base64
+import copy
+import struct
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -15,6 +18,8 @@ from msgspec.structs import force_setattr
 from setle import checks, limits
 from setle.checks import Array
 from setle.errors import InvalidInput
+
+_PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR"
 
 
 class Record(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, omit_defaults=True):
@@ -195,6 +200,34 @@ class PerceiverSpec(Record, frozen=True):
             force_setattr(self, name, checks.number(f"perceiver.{name}", getattr(self, name), 0, 1))
 
 
+class Thumbnail(Record, frozen=True):
+    """A picture of `states[state].objects[object]` for the explorer: a small PNG file, in base64."""
+
+    state: int
+    object: int
+    png: str
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "state", checks.integer("thumbnails.state", self.state, 0))
+        force_setattr(self, "object", checks.integer("thumbnails.object", self.object, 0))
+        if not _is_small_png(self.png):
+            side, size = limits.MAX_THUMBNAIL_SIDE, limits.MAX_THUMBNAIL_BYTES
+            expected = f"a PNG file in base64, of at most {side} x {side} pixels and {size} bytes"
+            raise checks.refuse("thumbnails.png", expected, self.png)
+
+
+def _is_small_png(text: Any) -> bool:
+    try:
+        data = base64.b64decode(text, validate=True)
+        start, *sides = struct.unpack_from(">16sII", data)
+    except (TypeError, ValueError, struct.error):
+        return False
+    fits = (
+        len(data) <= limits.MAX_THUMBNAIL_BYTES and 0 < min(sides) <= max(sides) <= limits.MAX_THUMBNAIL_SIDE
+    )
+    return type(text) is str and start == _PNG_START and fits
+
+
 class Episode(Window, frozen=True, kw_only=True):
     """One finished episode, a Structurally Enriched Trajectory: T + 1 states and T steps.
 
@@ -209,6 +242,7 @@ class Episode(Window, frozen=True, kw_only=True):
     inventory: tuple[int, ...] | None = None
     metadata: dict[str, Any] = msgspec.field(default_factory=dict)
     perceiver: PerceiverSpec | None = None
+    thumbnails: tuple[Thumbnail, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -223,10 +257,17 @@ class Episode(Window, frozen=True, kw_only=True):
         force_setattr(self, "metadata", checks.json_object("metadata", self.metadata))
         if not isinstance(self.perceiver, PerceiverSpec | None):
             raise checks.refuse("perceiver", "a PerceiverSpec", self.perceiver)
+        force_setattr(self, "thumbnails", _thumbnails(self.thumbnails, self.states))
 
     @property
     def total_reward(self) -> float:
         return sum(step.reward for step in self.steps)
+
+    def without_thumbnails(self) -> "Episode":
+        """What makes two episodes the same. Pictures do not: PNG libraries compress them differently."""
+        bare = copy.copy(self)
+        force_setattr(bare, "thumbnails", ())
+        return bare
 
 
 def _records(field: str, values: Any, kind: type) -> tuple[Any, ...]:
@@ -238,6 +279,17 @@ def _records(field: str, values: Any, kind: type) -> tuple[Any, ...]:
         if not isinstance(record, kind):
             raise checks.refuse(field, f"a list of {kind.__name__} records", record)
     return records
+
+
+def _thumbnails(values: Any, states: Sequence[State]) -> tuple[Thumbnail, ...]:
+    thumbnails = _records("thumbnails", values, Thumbnail)
+    if len(thumbnails) > limits.MAX_THUMBNAILS:
+        raise checks.refuse("thumbnails", f"at most {limits.MAX_THUMBNAILS} an episode", len(thumbnails))
+    for index, item in enumerate(thumbnails):
+        if item.state >= len(states) or item.object >= len(states[item.state].objects):
+            expected = "of a `state` and an `object` that the episode has"
+            raise checks.refuse(f"thumbnails[{index}]", expected, (item.state, item.object))
+    return thumbnails
 
 
 def _indices(field: str, values: Any, state: State) -> tuple[int, ...]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from setle import limits
 from setle.errors import SetleError
-from setle.perception import Perceiver, StepReader, Transition
+from setle.perception import Perceiver, StepReader, Transition, pictures_of
 from setle.records import Episode, State, Step, Window
+from setle.thumbnails import Album
 
 
 class WorkingMemory:
@@ -20,13 +21,21 @@ class WorkingMemory:
         self._observation: Any = None
         self._states: list[State] = []
         self._steps: list[Step] = []
+        self._album = Album(0)
 
     def begin(self, observation: Any) -> None:
         """Start an episode, forgetting any unfinished one, so that steps are never joined across a reset."""
         self._states, self._steps = [], []
         self._perceiver.reset()
         self._observation = observation
-        self._states.append(self._perceiver.perceive(observation))
+        state = self._perceiver.perceive(observation)
+        self._album = Album(self._perceiver.spec.object_threshold)
+        self._keep(state)
+
+    def _keep(self, state: State) -> None:
+        self._states.append(state)
+        if (pictures := pictures_of(self._perceiver)) is not None:
+            self._album.offer(len(self._states) - 1, state, pictures)
 
     def require_episode(self) -> None:
         if not self._states:
@@ -41,8 +50,8 @@ class WorkingMemory:
         state = self._perceiver.perceive(observation)
         transition = Transition(self._observation, self._states[-1], action, reward, observation, state, info)
         self._steps.append(self._read_step(transition))
-        self._states.append(state)
         self._observation = observation
+        self._keep(state)
 
     @property
     def window(self) -> Window:
@@ -54,6 +63,8 @@ class WorkingMemory:
 
     def finish(self, **fields: Any) -> Episode:
         """End the episode. `fields` are those of `Episode`: task, success, terminated and so on."""
+        if "thumbnails" not in fields:
+            fields["thumbnails"] = self._album.thumbnails()
         episode = Episode(self._states, self._steps, perceiver=self._perceiver.spec, **fields)
         self._states, self._steps = [], []
         return episode

@@ -44,4 +44,5 @@ def replay(recordings: Recordings, perceiver: str | None = None) -> Iterator[Epi
             episode = replace(
                 script.episode, id="collected", metadata=script.episode.metadata | {"seed": recording.seed}
             )
-            yield replace(episode, id=f"collected-{hashlib.sha256(wire.encode(episode)).hexdigest()[:24]}")
+            digest = hashlib.sha256(wire.encode(episode.without_thumbnails())).hexdigest()
+            yield replace(episode, id=f"collected-{digest[:24]}")

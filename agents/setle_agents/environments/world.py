@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from setle import Perceiver, PerceiverSpec, State, StepReader
+from setle.perception import Pictures, pictures_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class ImageField:
 
     def perceive(self, observation: Any) -> State:
         return self._perceiver.perceive(observation["image"])
+
+    def thumbnails(self) -> Pictures | None:
+        return pictures_of(self._perceiver)
 
 
 def text_fields(observation: Any) -> dict[str, str]:

@@ -1,17 +1,29 @@
 """States from pictures of scenes."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from setle import checks, limits
+from setle.perception import Pictures
 from setle.records import Objects, PerceiverSpec, State
 from setle_encoder.perception import models
 from setle_encoder.perception.compiled import Frame
 from setle_encoder.perception.components.segmenter import ComponentSegmenter
-from setle_encoder.perception.crops import SAME_CROP, CropFeatures
+from setle_encoder.perception.crops import SAME_CROP, CropFeatures, crop_of
 from setle_encoder.perception.frames import as_frame, ground_of, layout_of
-from setle_encoder.perception.segments import SAME_OBJECT, Segmenter, describe
+from setle_encoder.perception.segments import SAME_OBJECT, Segmenter, Segments, describe
 
 _MAX_OBJECTS = 128
+
+
+@dataclass(slots=True)
+class _Crops:
+    frame: Frame
+    ground: int
+    found: Segments
+
+    def __getitem__(self, index: int) -> Frame:
+        return crop_of(self.frame, self.ground, self.found.pixels(index))
 
 
 class ScenePerceiver:
@@ -34,6 +46,7 @@ class ScenePerceiver:
         self._max_objects = checks.integer("max_objects", max_objects, 1, limits.MAX_OBJECTS)
         self._crops = None if crops is None else CropFeatures(models.image_model(crops))
         self._objects: Objects | None = None
+        self._seen: _Crops | None = None
         name = f"{segmenter.id}:once" if self._once else segmenter.id
         if self._crops:
             self.spec = PerceiverSpec(f"{name}+{self._crops.id}", object_threshold=SAME_CROP)
@@ -51,8 +64,12 @@ class ScenePerceiver:
             self._objects = self._find(frame, ground)
         return State(layout_of(frame, ground), self._objects)
 
+    def thumbnails(self) -> Pictures | None:
+        return self._seen
+
     def _find(self, frame: Frame, ground: int) -> Objects:
         found = self._segmenter.segment(frame, ground).largest(self._max_objects)
+        self._seen = _Crops(frame, ground, found)
         features, positions = describe(found.measures, *frame.shape[:2])
         if self._crops:
             features = self._crops.extend(features, frame, ground, found)

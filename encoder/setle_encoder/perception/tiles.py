@@ -1,12 +1,14 @@
 """Objects from a rendered egocentric grid, such as MiniGrid's. It sees pixels and nothing else."""
 
 import functools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from setle import checks
 from setle.checks import Array
+from setle.perception import Pictures
 from setle.records import Objects, PerceiverSpec, State
 
 _SHAPE_SIDE = 4
@@ -28,6 +30,7 @@ class TilePerceiver:
         self._tile_size = tile_size
         # Tiles are drawn without noise, and a carried key differs from empty hands by a few pixels.
         self.spec = PerceiverSpec(f"tiles-1:{tile_size}", object_threshold=0.99999)
+        self._seen = _Tiles(b"", [], tile_size)
 
     def reset(self) -> None:
         pass
@@ -47,6 +50,7 @@ class TilePerceiver:
         length = size * size * 3
         tiles = [_describe(pixels[start : start + length], size) for start in range(0, len(pixels), length)]
         lit = [index for index, (_, descriptor) in enumerate(tiles) if descriptor]
+        self._seen = _Tiles(pixels, lit, size)
         own = (rows - 1) * columns + columns // 2
         colours = np.frombuffer(b"".join([colour for colour, _ in tiles]), np.float32)
         if not lit:
@@ -56,6 +60,19 @@ class TilePerceiver:
         return State(
             colours, objects, tuple([lit.index(tile) for tile in (own - columns, own) if tile in lit])
         )
+
+    def thumbnails(self) -> Pictures:
+        return self._seen
+
+
+@dataclass(slots=True)
+class _Tiles:
+    pixels: bytes
+    lit: list[int]
+    size: int
+
+    def __getitem__(self, index: int) -> Any:
+        return np.frombuffer(self.pixels, np.uint8).reshape(-1, self.size, self.size, 3)[self.lit[index]]
 
 
 @functools.cache

@@ -39,4 +39,4 @@ def node_id(first_vector: Array) -> str:
 
 
 def fingerprint(episode: Episode) -> str:
-    return xxhash.xxh3_128_hexdigest(wire.encode(episode))
+    return xxhash.xxh3_128_hexdigest(wire.encode(episode.without_thumbnails()))
