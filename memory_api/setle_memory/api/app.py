@@ -4,7 +4,6 @@ import functools
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
 
 from setle_encoder.serving.access import may_see
 from setle_encoder.serving.http import answer, answer_errors
@@ -15,6 +14,7 @@ from setle_memory.api.lane import RecallLane
 from setle_memory.api.metrics import memory_metrics
 from setle_memory.api.queues import DEFAULT_LIMIT, make_queues, queued
 from setle_memory.core.engine import Engine
+from setle_memory.explorer.routes import explorer_routes
 
 _DESCRIPTION = """Long-term graph memory for reinforcement-learning agents.
 
@@ -46,15 +46,11 @@ def create_app(engine: Engine, queue_limit: int = DEFAULT_LIMIT) -> FastAPI:
         """The namespaces that hold anything, among those that the API key covers."""
         return answer(request, [name for name in engine.names() if may_see(request, name)])
 
-    @service.get("/", include_in_schema=False)
-    async def home() -> Response:
-        return RedirectResponse("docs")
-
     app = FastAPI(
         title="setle",
         version=version("setle"),
         description=_DESCRIPTION,
-        routes=[*routes.router.routes, *service.routes],
+        routes=[*routes.router.routes, *service.routes, *explorer_routes(engine, queues["reads"])],
         redoc_url=None,
         redirect_slashes=False,
     )

@@ -1,0 +1,1 @@
+"""Read-only pages about a memory, rendered on the server."""

@@ -1,0 +1,1 @@
+"""Where things go in each figure. The templates turn these into SVG."""
