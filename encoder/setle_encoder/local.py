@@ -6,6 +6,8 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import astuple
+
 from setle.checks import Array
 from setle.records import Window
 from setle.sizes import Sizes
@@ -17,6 +19,7 @@ from setle_encoder.set_encoder.seeded import Weights
 
 _ACCELERATOR_BATCH_ROWS = 2**18
 _MOST_STATES_IN_ONE_RUN = 128
+_MOST_CACHED_COLUMNS = 2**20  # weights grow with the vectors' sizes, which any caller may choose
 
 
 class LocalHost:
@@ -64,7 +67,7 @@ class LocalHost:
         runner = self._build(*weights.resolve(encoder._replace(sizes=sizes)))
         with self._lock:
             self._runners[encoder.id, sizes] = runner
-            if len(self._runners) > self._capacity:
+            while len(self._runners) > self._capacity or self._columns() > _MOST_CACHED_COLUMNS:
                 self._runners.popitem(last=False)
         return runner
 
@@ -78,6 +81,9 @@ class LocalHost:
             return batches.encode_episodes(runner, [window], self._batch_rows)[0].whole
         embedding: Array = batches.encode_batch(runner, [window])[0]
         return embedding
+
+    def _columns(self) -> int:
+        return sum(size or 0 for _, sizes in self._runners for size in astuple(sizes))
 
     def _cached(self, encoder_id: str, sizes: Sizes) -> Runner | None:
         with self._lock:

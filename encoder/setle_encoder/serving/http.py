@@ -54,6 +54,7 @@ def answer(request: Request, value: Any, status: int = 200) -> Response:
 
 
 def failure(request: Request, error: SetleError) -> Response:
+    error.__traceback__ = error.__context__ = None  # or a cycle keeps what was refused, however large
     response = answer(request, Failure(type(error).__name__, str(error)), error.status)
     if isinstance(error, Unavailable):
         response.headers["Retry-After"] = "1"

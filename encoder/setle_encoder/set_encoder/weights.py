@@ -19,6 +19,8 @@ FORMAT_VERSION = 1
 # Far beyond what training gives, and small enough that no activation can overflow float32.
 LARGEST_WEIGHT = 1_000.0
 MOST_TABLE_ROWS = 4_096
+# safetensors allows 100 MB, and then takes gigabytes to read it. The metadata is in it, escaped.
+LARGEST_HEADER = 4 * limits.MAX_METADATA_BYTES
 
 # One key, because safetensors writes several in an order that varies, which would vary the id.
 _KEY = "setle-set-encoder"
@@ -54,6 +56,8 @@ def describe(data: bytes) -> Description:
 
 def read(data: bytes) -> tuple[Description, Weights]:
     """As `describe`, with the tensors that the file holds."""
+    if LARGEST_HEADER < (size := _header_size(data)) <= len(data):
+        raise checks.refuse("weights", f"a file with at most {LARGEST_HEADER} bytes of header", size)
     try:
         stored = dict(safetensors.deserialize(data))  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
@@ -105,9 +109,13 @@ def _check_sizes(sizes: Sizes) -> None:
             checks.integer(f"sizes.{kind}", size, low, high)
 
 
+def _header_size(data: bytes) -> int:
+    return int.from_bytes(data[:8], "little")
+
+
 def _manifest(data: bytes) -> _Manifest:
     # safetensors gives the metadata of a path only. The header is JSON, after its length in 8 bytes.
-    header = data[8 : 8 + int.from_bytes(data[:8], "little")]
+    header = data[8 : 8 + _header_size(data)]
     text = wire.decode(header, _FileHeader, wire.JSON).metadata.get(_KEY, "").encode()
     if not text:
         raise InvalidInput(f"The safetensors file is not a SET encoder: its metadata lacks {_KEY!r}")
