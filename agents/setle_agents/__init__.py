@@ -33,4 +33,15 @@ def _register_create() -> None:
     gym.register("CreateLevel-v0", _CREATE_ENV, additional_wrappers=(file_limit,))
 
 
+def _register_structure() -> None:
+    entry_point = "setle_agents.structure.worlds.env:StructureEnv"
+    for name in ("independent", "joint", "mixed", "conditional"):
+        gym.register(f"Rooms{name.title()}-v0", entry_point, kwargs={"name": name})
+    for name in ("independent", "joint", "mixed"):
+        for suffix in ("", "Diabolical"):
+            options = {"name": f"castle-{name}", "diabolical": bool(suffix)}
+            gym.register(f"Castle{name.title()}{suffix}-v0", entry_point, kwargs=options)
+
+
 _register_create()
+_register_structure()

@@ -20,7 +20,17 @@ def _recall_agent(world: World, memory: Memory, rng: np.random.Generator) -> Age
         from setle_agents.recall.tools.agent import ToolAgent  # slow to import, and only CREATE needs it
 
         return ToolAgent(world, memory, rng)
+    if world.task.startswith("Rooms") and world.subtask:
+        from setle_agents.structure.memory.recall import RoomRecallAgent
+
+        return RoomRecallAgent(world, memory, rng)
     return RecallAgent(world, memory, rng)
+
+
+def _structure_agent(name: str, world: World, memory: Memory, rng: np.random.Generator) -> Agent:
+    from setle_agents.structure.memory.agent import StructureAgent
+
+    return StructureAgent(world, memory, rng, name)
 
 
 def _dqn_agent(
@@ -36,6 +46,10 @@ AGENTS: dict[str, Callable[[World, Memory, np.random.Generator], Agent]] = {
     "recall": _recall_agent,
     "random": RandomAgent,
     **{regime: functools.partial(_dqn_agent, regime, {}) for regime in REGIMES},
+    **{
+        name: functools.partial(_structure_agent, name)
+        for name in ("flat", "independent", "joint", "meta", "hierarchical")
+    },
 }
 
 

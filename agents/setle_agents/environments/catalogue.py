@@ -35,6 +35,12 @@ def make_world(
         from setle_agents.environments.create import create_world
 
         return create_world(task, env, perceiver, options)
+    if "StructureEnv" in lineage:
+        from setle_agents.structure.memory.world import structure_world
+
+        if perceiver or options:
+            raise InvalidInput(f"{env_id} gives no images, so it takes no perceiver")
+        return structure_world(task, env)
     if options and not perceiver:
         raise InvalidInput(f"{env_id} has no image perceiver to take the options {', '.join(options)}")
     threshold = env.spec.reward_threshold if env.spec else None

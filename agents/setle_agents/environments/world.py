@@ -21,7 +21,10 @@ class Goal:
 
 @dataclass(frozen=True)
 class World:
-    """`task` names the episodes in memory. `layout` identifies how an episode starts, for reports only."""
+    """`task` names the episodes in memory. `layout` identifies how an episode starts, for reports only.
+
+    Where one environment holds several tasks, `subtask` names an episode's from its first observation.
+    """
 
     task: str
     env: gym.Env[Any, Any]
@@ -29,6 +32,10 @@ class World:
     read_step: StepReader
     goal: Goal | None
     layout: Callable[[], str] | None = None
+    subtask: Callable[[Any], str] | None = None
+
+    def task_of(self, observation: Any) -> str:
+        return self.subtask(observation) if self.subtask else self.task
 
 
 class ImageField:

@@ -17,6 +17,7 @@ ABLATIONS = {
     "no-matches": "only the matches are removed, and with them the steps that followed",
     "no-affordances": "only the affordances are removed",
     "no-routes": "only the evidence for each action is removed",
+    "unweighted": "the task weights are dropped from each request, so that every task counts alike",
 }
 
 
@@ -48,6 +49,9 @@ class _Ablated:
         return replace(step, action=other.action, interaction=other.interaction)
 
     def recall(self, window: WindowLike, **options: Unpack[RecallOptions]) -> Recall:
+        if self._ablation == "unweighted":
+            options["dynamics_weights"] = options["reward_weights"] = None
+            return self._memory.recall(window, **options)
         true = self._memory.recall(window, **options)
         match self._ablation:
             case "emptied":

@@ -63,7 +63,7 @@ class EpisodeLoop:
             self._learner.arrive(last, terminated=bool(terminated))
         finished = bool(terminated or truncated)
         episode = working.finish(
-            task=world.task,
+            task=world.task_of(first),
             success=succeeded(world.env, working.rewards, terminated, info),
             terminated=bool(terminated),
             truncated=bool(truncated) or not finished,

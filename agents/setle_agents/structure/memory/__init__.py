@@ -1,0 +1,1 @@
+"""Structure learning on top of the memory."""

@@ -1,0 +1,1 @@
+"""The rooms and castles of Liu and Frank (2022)."""
