@@ -102,9 +102,9 @@ def test_create_thumbnails_show_their_object_alone():
     assert len(episode.thumbnails) >= 3
     for item in episode.thumbnails:
         pixels = pixels_of(item)
-        paint = pixels[(pixels != pixels[0, 0]).any(axis=2)].mean(axis=0)
+        paint = pixels[pixels[..., 3] == 255, :3].mean(axis=0)
         look = Look.of(episode.states[item.state].objects.features[item.object])
-        assert paint == pytest.approx(look.colour, abs=30)
+        assert paint == pytest.approx(look.colour, abs=10)
 
 
 def test_thumbnails_come_back_from_every_store(memory):

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from setle import checks, limits
 from setle.perception import Pictures
 from setle.records import Objects, PerceiverSpec, State
 from setle_encoder.perception import models
-from setle_encoder.perception.compiled import Frame
+from setle_encoder.perception.compiled import Frame, Ints, compiled
 from setle_encoder.perception.components.segmenter import ComponentSegmenter
-from setle_encoder.perception.crops import SAME_CROP, CropFeatures, crop_of
+from setle_encoder.perception.crops import SAME_CROP, CropFeatures
 from setle_encoder.perception.frames import as_frame, ground_of, layout_of
 from setle_encoder.perception.segments import SAME_OBJECT, Segmenter, Segments, describe
 
@@ -17,13 +19,27 @@ _MAX_OBJECTS = 128
 
 
 @dataclass(slots=True)
-class _Crops:
+class _Cutouts:
     frame: Frame
-    ground: int
     found: Segments
 
     def __getitem__(self, index: int) -> Frame:
-        return crop_of(self.frame, self.ground, self.found.pixels(index))
+        return _cut_out(self.frame, self.found.pixels(index))
+
+
+@compiled
+def _cut_out(frame: Frame, pixels: Ints) -> Frame:
+    """The object in the middle of a transparent square."""
+    top, left = pixels[:, 0].min(), pixels[:, 1].min()
+    rows, columns = pixels[:, 0].max() - top + 1, pixels[:, 1].max() - left + 1
+    side = max(rows, columns) + 4
+    top, left = top - (side - rows) // 2, left - (side - columns) // 2
+    picture = np.zeros((side, side, 4), np.uint8)
+    for row, column in pixels:
+        for channel in range(3):
+            picture[row - top, column - left, channel] = frame[row, column, channel]
+        picture[row - top, column - left, 3] = 255
+    return picture
 
 
 class ScenePerceiver:
@@ -46,7 +62,7 @@ class ScenePerceiver:
         self._max_objects = checks.integer("max_objects", max_objects, 1, limits.MAX_OBJECTS)
         self._crops = None if crops is None else CropFeatures(models.image_model(crops))
         self._objects: Objects | None = None
-        self._seen: _Crops | None = None
+        self._seen: _Cutouts | None = None
         name = f"{segmenter.id}:once" if self._once else segmenter.id
         if self._crops:
             self.spec = PerceiverSpec(f"{name}+{self._crops.id}", object_threshold=SAME_CROP)
@@ -69,7 +85,7 @@ class ScenePerceiver:
 
     def _find(self, frame: Frame, ground: int) -> Objects:
         found = self._segmenter.segment(frame, ground).largest(self._max_objects)
-        self._seen = _Crops(frame, ground, found)
+        self._seen = _Cutouts(frame, found)
         features, positions = describe(found.measures, *frame.shape[:2])
         if self._crops:
             features = self._crops.extend(features, frame, ground, found)

@@ -19,12 +19,14 @@ from setle.checks import Array
 from setle.errors import NotFound
 from setle_memory.core.contents import Contents
 from setle_memory.core.engine import Engine
+from setle_memory.core.shared_nodes import NodeTable
 from setle_memory.core.trace import Trace
 from setle_memory.explorer.options import ListOptions, Options, Order, Pager
 from setle_memory.explorer.stored import Stored
 
 _CHUNK = 2048
-_VECTORS_A_LOCK = 128
+_NODES_A_LOCK = 512
+_VECTORS_A_LOCK = 64
 _MOST_STEPS_FOR_PICTURES = 4000
 
 _SORT_KEYS: dict[Order, Callable[[Trace], float]] = {
@@ -105,16 +107,28 @@ class Reader:
 
     def episode(self, episode_id: str) -> Stored:
         episode = self.namespace.get(episode_id)
+        changed = NotFound(f"The episode {episode_id!r} was stored or deleted just now. Reload the page")
         with self._contents() as contents:
             trace = contents.traces.get(episode_id)
-            if trace is None or trace.steps != len(episode.steps):
-                raise NotFound(f"The episode {episode_id!r} was stored or deleted just now. Reload the page")
-            slots = np.sort(trace.shared_objects)
-            objects = [contents.objects.name(slot) for slot in slots.tolist()]
-            interactions = {t: contents.interactions.name(slot) for t, slot in trace.interactions.items()}
-        links = slots.searchsorted(trace.object_slots)
+        if trace is None or trace.steps != len(episode.steps):
+            raise changed
+
+        def names(table: NodeTable, slots: list[int]) -> Iterator[str]:
+            for start in range(0, len(slots), _NODES_A_LOCK):
+                with self._contents() as now:
+                    if now.traces.get(episode_id) is not trace:  # its slots may be another's by now
+                        raise changed
+                    found = list(map(table.name, slots[start : start + _NODES_A_LOCK]))
+                yield from found
+
+        slots, steps = np.sort(trace.shared_objects), trace.interactions
         return Stored(
-            episode, trace.returns, objects, links, np.asarray(trace.offsets, np.intp), interactions
+            episode,
+            trace.returns,
+            list(names(contents.objects, slots.tolist())),
+            slots.searchsorted(trace.object_slots),
+            np.asarray(trace.offsets, np.intp),
+            dict(zip(steps, names(contents.interactions, list(steps.values())), strict=True)),
         )
 
     def episodes_left(self, episode_ids: Iterable[str]) -> Iterator[Stored]:

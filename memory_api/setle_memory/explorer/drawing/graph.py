@@ -11,7 +11,7 @@ STEPS_SHOWN = 10
 MOST_OBJECTS = 20
 
 _WIDEST_STEP = 170
-_WIDEST_OBJECT = 110
+_WIDEST_OBJECT = 150
 _TOP, _LAYER_GAP = 30, 78
 # How far from its centre a node's edges end.
 _REACH = {"episode": 15, "state": 16, "affordance": 12, "interaction": 12, "object": 19}

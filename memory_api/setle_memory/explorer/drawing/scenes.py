@@ -13,7 +13,8 @@ SIDE = 168
 
 _MOST_OBJECTS = 150
 _LARGEST_GRID = 24
-_FREE_SIZE = 24
+_FREE_SIZE = 26
+_OVERLAP = 0.6  # or hairlines show between the tiles of a grid
 
 
 class Sprite(NamedTuple):
@@ -48,7 +49,7 @@ class Stage:
     def scene(self, stored: Stored, index: int) -> Scene:
         state, nodes = stored.episode.states[index], stored.objects_at(index)[:_MOST_OBJECTS]
         if state.objects.positions.size:
-            size = self._size
+            size = self._size + _OVERLAP
             centres = (_flat(state.objects.positions) - self._centre) * (self._scale, -self._scale) + SIDE / 2
         else:
             across = max(4, math.ceil(math.sqrt(len(nodes))))

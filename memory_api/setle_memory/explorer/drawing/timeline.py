@@ -29,6 +29,8 @@ class Timeline(NamedTuple):
     returns: str
     rewards: str
     reward_base: float
+    largest_return: float
+    largest_reward: float
     actions: list[tuple[int | None, str]]
     objects: list[tuple[str, str]]
     parts: list[Part]
@@ -48,14 +50,21 @@ def timeline(stored: Stored, shown: range, marked: str | None) -> Timeline:
 
     stride = STEPS_SHOWN * math.ceil(total / STEPS_SHOWN / _MOST_PARTS)
     parts = [part(range(start, min(start + stride, total))) for start in range(0, total, stride)]
-    base, heights = scaled(np.asarray(stored.returns)[starts], CHART_HEIGHT)
-    returns = points([LEFT, *edges.repeat(2)[1:-1], RIGHT], [base, *(base - heights).repeat(2), base])
-    base, heights = scaled(np.add.reduceat([step.reward for step in steps], starts), CHART_HEIGHT)
-    rewards = bars(edges[:-1], max(2, (edges[1] - edges[0]) * 0.9), base, heights)
-    actions = _action_lanes([steps[start].action for start in starts], edges)
-    objects = _object_lanes(stored, starts, edges, marked)
+    returns = np.asarray(stored.returns)[starts]
+    rewards = np.add.reduceat([step.reward for step in steps], starts)
+    return_base, return_heights = scaled(returns, CHART_HEIGHT)
+    reward_base, reward_heights = scaled(rewards, CHART_HEIGHT)
     return Timeline(
-        returns, rewards, base, actions, objects, parts, parts[:: math.ceil(len(parts) / 12)], part(shown)
+        points([LEFT, *edges.repeat(2)[1:-1], RIGHT], return_base - np.pad(return_heights.repeat(2), 1)),
+        bars(edges[:-1], max(2, (edges[1] - edges[0]) * 0.9), reward_base, reward_heights),
+        reward_base,
+        float(max(returns, key=abs)),
+        float(max(rewards, key=abs)),
+        _action_lanes([steps[start].action for start in starts], edges),
+        _object_lanes(stored, starts, edges, marked),
+        parts,
+        parts[:: math.ceil(len(parts) / 12)],
+        part(shown),
     )
 
 
