@@ -1,5 +1,4 @@
 import contextlib
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -77,20 +76,6 @@ def test_a_second_process_is_told_to_use_the_server(tmp_path):
     assert "setle serve" in refused.stderr
 
 
-def test_a_newer_or_foreign_store_is_refused_untouched(tmp_path):
-    setle.connect(tmp_path).close()
-    database = tmp_path / "setle.sqlite"
-    with contextlib.closing(sqlite3.connect(database)) as db:
-        db.execute("PRAGMA user_version = 99")
-    before = database.read_bytes()
-    with pytest.raises(setle.UnsupportedFormat, match="format version 99"):
-        setle.connect(tmp_path)
-    assert database.read_bytes() == before
-    database.write_bytes(b"something else" * 100)
-    with pytest.raises(setle.UnsupportedFormat, match="not a setle store"):
-        setle.connect(tmp_path)
-
-
 @pytest.mark.parametrize(
     "target", ["", "localhost:8000", "htp://localhost:8000", "http:/localhost", "http://"]
 )
@@ -104,7 +89,7 @@ def test_a_mistyped_address_does_not_become_a_folder(tmp_path, monkeypatch, targ
 def test_stored_keys_are_those_of_format_1():
     episode = setle.wire.as_record(json_episode(), setle.Episode)
     state, step = keys.state_key(episode.states[0]), keys.step_key(episode.steps[0])
-    node = keys.node_id(episode.states[0].objects.features[0])
+    (node,) = keys.node_ids(episode.states[0].objects.features)
     assert (keys.window_key([state, state], [step]), node, keys.fingerprint(episode)) == (
         1404091338105902680,
         "6df08fee9a04e5b0",

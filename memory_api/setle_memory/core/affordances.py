@@ -29,8 +29,8 @@ class AffordanceTable:
         self._tasks: dict[str, dict[_Outcome, _Seen]] = {}
 
     def add(self, trace: Trace) -> None:
-        outcomes = self._tasks.setdefault(trace.task, {})
         for outcome, future_return in _outcomes(trace):
+            outcomes = self._tasks.setdefault(trace.task, {})
             if (seen := outcomes.get(outcome)) is None:
                 seen = outcomes[outcome] = _Seen()
             seen.count += 1
@@ -39,14 +39,16 @@ class AffordanceTable:
                 seen.ended[trace.seq] = trace.id
 
     def remove(self, trace: Trace) -> None:
-        outcomes = self._tasks[trace.task]
         for outcome, future_return in _outcomes(trace):
+            outcomes = self._tasks[trace.task]
             seen = outcomes[outcome]
             seen.count -= 1
             seen.returns -= future_return
             seen.ended.pop(trace.seq, None)
             if not seen.count:
                 del outcomes[outcome]
+            if not outcomes:
+                del self._tasks[trace.task]
 
     def weigh(self, weights: TaskWeights, objects: NodeTable) -> Affordances:
         """The outcomes over all weighted tasks. Past the limit, endings come first and then the commonest."""
@@ -77,12 +79,10 @@ class AffordanceTable:
                 answers,
                 lambda item: (item.ending is not None, item.count + item.judged),
             )
-        named = dict.fromkeys(node for item in answers for node in item.context + item.next_context)
-        return Affordances(answers, {node: objects.vector(node) for node in named})
+        named = [*dict.fromkeys(node for item in answers for node in item.context + item.next_context)]
+        return Affordances(answers, dict(zip(named, objects.features[objects.slots(named)], strict=True)))
 
 
 def _outcomes(trace: Trace) -> Iterator[tuple[_Outcome, float]]:
-    for step, context in enumerate(trace.contexts[:-1]):
-        if context:
-            action, changed, ending, future_return = trace.experience(step)
-            yield (context, action, trace.contexts[step + 1], changed, ending), future_return
+    for step, context, (action, changed, ending, future_return) in trace.in_contexts():
+        yield (context, action, trace.contexts[step + 1], changed, ending), future_return

@@ -1,12 +1,15 @@
 """Small operations on matrices with a row for each slot."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from setle.checks import Array
 
-Slots = np.ndarray[tuple[int, ...], np.dtype[np.intp]]
+CACHE_LINE = 64
+
+Slots = np.ndarray[tuple[int, ...], np.dtype[np.signedinteger[Any]]]
 
 
 def unit_rows(vectors: Array) -> Array:
@@ -19,9 +22,11 @@ def unit_rows(vectors: Array) -> Array:
 
 
 def with_room(rows: Any, count: int) -> Any:
-    """`rows`, or a copy with space for at least `count` of them."""
+    """`rows`, or a copy with space for at least `count` of them that starts on a cache line."""
     if count <= len(rows):
         return rows
-    grown = np.zeros((max(count, len(rows) * 3 // 2), *rows.shape[1:]), rows.dtype)
+    shape = (max(count, len(rows) * 3 // 2), *rows.shape[1:])
+    memory = np.zeros(math.prod(shape) * rows.itemsize + CACHE_LINE, np.uint8)
+    grown = np.ndarray(shape, rows.dtype, memory, -memory.ctypes.data % CACHE_LINE)
     grown[: len(rows)] = rows
     return grown

@@ -7,45 +7,17 @@ from typing import Any, assert_never
 import numpy as np
 
 from setle.answers import EncoderInfo, EpisodePage, Stats, TaskInfo
-from setle.checks import Array
-from setle.queries import Level, PageQuery
+from setle.queries import PageQuery
 from setle.records import PerceiverSpec
 from setle.sizes import Sizes
-from setle_encoder.hosting import EMBEDDING_SIZE, UNTRAINED
+from setle_encoder.hosting import UNTRAINED
 from setle_memory.core.affordances import AffordanceTable
-from setle_memory.core.evidence import EvidenceTable
-from setle_memory.core.keys import window_key
-from setle_memory.core.match_index import MatchIndex
-from setle_memory.core.routes import Routes
+from setle_memory.core.embeddings import Embeddings
+from setle_memory.core.evidence import EvidenceTable, Keyed
+from setle_memory.core.known_states import KnownStates
 from setle_memory.core.shared_nodes import NodeTable
 from setle_memory.core.trace import Trace
 from setle_memory.stores import changes
-
-
-class Embeddings:
-    """The episodes that one encoder has embedded, searchable at both levels."""
-
-    def __init__(self, traces: dict[int, Trace]) -> None:
-        self.episode_ids: set[str] = set()
-        self.levels: dict[Level, MatchIndex] = {"moment": MatchIndex(traces), "episode": MatchIndex(traces)}
-
-    def add(self, trace: Trace, entry: changes.Embedded) -> None:
-        self.episode_ids.add(trace.id)
-        self.levels["moment"].add(trace, trace.window_keys, 0, entry.moments.reshape(-1, EMBEDDING_SIZE))
-        self.levels["episode"].add(trace, [_content_key(trace)], trace.steps, entry.whole[None])
-
-    def whole(self, trace: Trace) -> Array:
-        return self.levels["episode"].vector(_content_key(trace))
-
-    def remove(self, trace: Trace) -> None:
-        if trace.id in self.episode_ids:
-            self.episode_ids.remove(trace.id)
-            self.levels["moment"].remove(trace, trace.window_keys, 0)
-            self.levels["episode"].remove(trace, [_content_key(trace)], trace.steps)
-
-
-def _content_key(trace: Trace) -> int:
-    return window_key(trace.window_keys, ())
 
 
 class Contents:
@@ -58,9 +30,9 @@ class Contents:
         self.traces: dict[str, Trace] = {}
         self.objects = NodeTable()
         self.interactions = NodeTable()
-        self.evidence = EvidenceTable()
+        self.states = KnownStates()
+        self.contexts = EvidenceTable()
         self.affordances = AffordanceTable()
-        self.routes: dict[str, Routes] = {}
         self.active = UNTRAINED
         self.previous: str | None = None
         self.searchable = {UNTRAINED}
@@ -103,19 +75,21 @@ class Contents:
         self._seqs.append(seq)
         self._outcomes[trace.task, trace.success] += 1
         self._steps += trace.steps
-        for table in (self.evidence, self.affordances, self.routes.setdefault(trace.task, Routes())):
-            table.add(trace)
+        self.states.add(trace)
+        self.contexts.add(trace.task, _by_context(trace))
+        self.affordances.add(trace)
 
     def _delete(self, episode_id: str) -> None:
         # A reader that starts after the delete sees the tombstone alone.
         if (trace := self.traces.pop(episode_id, None)) is None:
             return
-        for table in (self.evidence, self.affordances, self.routes[trace.task]):
-            table.remove(trace)
+        self.states.remove(trace)
+        self.contexts.remove(trace.task, _by_context(trace))
+        self.affordances.remove(trace)
         for embeddings in self.embeddings.values():
             embeddings.remove(trace)
-        self.objects.release(trace.object_slots)
-        self.interactions.release(np.array(list(trace.interactions.values()), np.intp))
+        self.objects.release(trace.shared_objects)
+        self.interactions.release(np.array([*set(trace.interactions.values())], np.int32))
         del self._by_seq[trace.seq], self._seqs[bisect.bisect_left(self._seqs, trace.seq)]
         self._outcomes[trace.task, trace.success] -= 1
         self._steps -= trace.steps
@@ -175,3 +149,7 @@ class Contents:
             sizes=self.sizes,
             perceiver=self.perceiver,
         )
+
+
+def _by_context(trace: Trace) -> Keyed:
+    return ((context, seen) for _, context, seen in trace.in_contexts())

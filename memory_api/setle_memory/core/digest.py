@@ -5,7 +5,7 @@ import numpy as np
 from setle.checks import Array
 from setle.records import Episode
 from setle_memory.core import keys
-from setle_memory.core.shared_nodes import Resolver
+from setle_memory.core.resolver import Resolver
 from setle_memory.stores.changes import Inserted
 
 

@@ -1,13 +1,13 @@
 """What each action led to, counted without a cap under the exact window, the exact state and the context."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 
 import msgspec
 
 from setle.answers import Basis, Evidence
 from setle_memory.core.task_weights import TaskWeights
-from setle_memory.core.trace import Context, Experience, Trace
+from setle_memory.core.trace import Experience
 
 
 class Tally(msgspec.Struct, gc=False):
@@ -50,39 +50,37 @@ class Tally(msgspec.Struct, gc=False):
             self.total = sum(value * times for value, times in self.returns.items())
 
 
+Keyed = Iterable[tuple[Hashable, Experience]]
+
+
 class EvidenceTable:
     def __init__(self) -> None:
         self._tallies: dict[Hashable, tuple[Tally, ...]] = {}
 
-    def add(self, trace: Trace) -> None:
-        for key, seen in _keyed(trace):
+    def add(self, task: str, steps: Keyed) -> None:
+        for key, seen in steps:
             tallies = self._tallies.get(key, ())
             for tally in tallies:
-                if tally.action == seen.action and tally.task == trace.task:
+                if tally.action == seen.action and tally.task == task:
                     tally.count(seen, 1)
                     break
             else:
-                self._tallies[key] = (*tallies, Tally.of(trace.task, seen))
+                self._tallies[key] = (*tallies, Tally.of(task, seen))
 
-    def remove(self, trace: Trace) -> None:
-        for key, seen in _keyed(trace):
+    def remove(self, task: str, steps: Keyed) -> None:
+        for key, seen in steps:
             for tally in self._tallies[key]:
-                if tally.action == seen.action and tally.task == trace.task:
+                if tally.action == seen.action and tally.task == task:
                     tally.count(seen, -1)
             self._tallies[key] = tuple(tally for tally in self._tallies[key] if tally.tried)
             if not self._tallies[key]:
                 del self._tallies[key]
 
-    def under(self, key: int | Context | None) -> tuple[Tally, ...]:
+    def under(self, key: Hashable) -> tuple[Tally, ...]:
         return self._tallies.get(key, ())
 
-
-def _keyed(trace: Trace) -> Iterator[tuple[Hashable, Experience]]:
-    for step, seen in trace.experiences():
-        yield trace.window_keys[step], seen
-        yield trace.state_keys[step], seen
-        if context := trace.contexts[step]:
-            yield context, seen
+    def has_any(self, keys: Iterable[Hashable]) -> bool:
+        return not self._tallies.keys().isdisjoint(keys)
 
 
 class _Sums(msgspec.Struct, gc=False):

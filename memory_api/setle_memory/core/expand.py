@@ -10,7 +10,7 @@ from setle.checks import Array
 from setle.queries import Level
 from setle.records import PerceiverSpec, Window
 from setle_memory.core.arrays import unit_rows
-from setle_memory.core.match_index import Hit
+from setle_memory.core.index.match_index import Hit
 from setle_memory.core.shared_nodes import NodeTable
 from setle_memory.core.trace import Trace
 
@@ -39,7 +39,7 @@ def _next_step(trace: Trace, step: int, objects: NodeTable) -> NextStep:
         trace.params[step],
         trace.rewards[step],
         trace.returns[step],
-        [objects.ids[slot] for slot in trace.object_slots[rows].tolist()],
+        objects.names(trace.object_slots[rows]),
         trace.positions[rows].tolist(),
     )
 
@@ -92,8 +92,11 @@ def _object_nodes(
     ]
     if not (slots := list(dict.fromkeys(itertools.chain(*shown)))):
         return []
-    lacking = itertools.islice(_lacking(objects, slots, seen, threshold).items(), most)
-    nodes = {slot: Node(objects.ids[slot], "object", [], features) for slot, features in lacking}
+    lacking = _lacking(objects, slots, seen, threshold)
+    nodes = {
+        slot: Node(name, "object", [], features)
+        for (slot, features), name in zip(lacking.items(), objects.names([*lacking][:most]), strict=False)
+    }
     for match, (trace, span) in enumerate(spans):
         waiting = nodes.keys() & shown[match]
         for step in span:
@@ -116,7 +119,7 @@ def _object_nodes(
 def _participation(trace: Trace, match: int, step: int, interactions: NodeTable) -> Iterator[Edge]:
     yield Edge("TAKES_PART", match, step, None, _affordance_id(trace, step))
     if step in trace.interactions:
-        yield Edge("CONTRIBUTES", match, step, None, interactions.ids[trace.interactions[step]])
+        yield Edge("CONTRIBUTES", match, step, None, interactions.name(trace.interactions[step]))
 
 
 def _interaction_nodes(spans: _Spans, felt: list[Array], table: NodeTable, threshold: float) -> list[Node]:
@@ -127,7 +130,9 @@ def _interaction_nodes(spans: _Spans, felt: list[Array], table: NodeTable, thres
                 edge = Edge("PRODUCES", match, step, None, _affordance_id(trace, step))
                 edges.setdefault(trace.interactions[step], []).append(edge)
     lacking = _lacking(table, list(edges), felt, threshold) if edges else {}
-    return [Node(table.ids[slot], "interaction", edges[slot], features) for slot, features in lacking.items()]
+    return [
+        Node(table.name(slot), "interaction", edges[slot], features) for slot, features in lacking.items()
+    ]
 
 
 def _affordance_nodes(spans: _Spans) -> Iterator[Node]:

@@ -12,7 +12,7 @@ from setle_memory.core.contents import Contents
 from setle_memory.core.digest import digest
 from setle_memory.core.encoders import Encoders
 from setle_memory.core.replica import Replica
-from setle_memory.core.shared_nodes import Resolver
+from setle_memory.core.resolver import Resolver
 from setle_memory.stores.base import Batch
 from setle_memory.stores.changes import Embedded, Shaped
 

@@ -1,13 +1,17 @@
 """Keys that no encoder changes. They are stored, so changing one is a change of format."""
 
+import re
 import struct
 from collections.abc import Sequence
 
+import numpy as np
 import xxhash
 
 from setle import limits, wire
 from setle.checks import Array
 from setle.records import Episode, State, Step
+
+NODE_ID = re.compile("[0-9a-f]{16}")
 
 
 def state_key(state: State) -> int:
@@ -34,8 +38,13 @@ def moment_keys(state_keys: Sequence[int], step_keys: Sequence[int]) -> list[int
     return [window_key(state_keys[start : end + 1], step_keys[start:end]) for end, start in enumerate(starts)]
 
 
-def node_id(first_vector: Array) -> str:
-    return xxhash.xxh3_64_hexdigest(first_vector.tobytes())
+def node_ids(first_vectors: Array) -> list[str]:
+    return [*map(xxhash.xxh3_64_hexdigest, row_bytes(first_vectors))]
+
+
+def row_bytes(matrix: Array) -> list[bytes]:
+    rows: list[bytes] = np.frombuffer(matrix.tobytes(), f"V{4 * matrix.shape[1]}").tolist()
+    return rows
 
 
 def fingerprint(episode: Episode) -> str:

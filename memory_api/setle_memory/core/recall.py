@@ -8,7 +8,7 @@ from setle.records import PerceiverSpec, State, Window
 from setle_memory.core import expand, keys
 from setle_memory.core.contents import Contents
 from setle_memory.core.evidence import Tally, weigh
-from setle_memory.core.match_index import Hit
+from setle_memory.core.index.match_index import Hit
 from setle_memory.core.task_weights import TaskWeights
 from setle_memory.core.trace import Context
 
@@ -36,17 +36,17 @@ def _evidence(
     contents: Contents, moment: Window, hits: list[Hit], weights: TaskWeights, perceiver: PerceiverSpec
 ) -> list[Evidence]:
     here = keys.state_key(moment.states[-1])
-    at_state = contents.evidence.under(here)
+    at_state = contents.states.at_state(here)
     levels: list[tuple[Basis, tuple[Tally, ...]]] = []
     routes: dict[int | None, float] = {}
     if at_state:  # a window can only have been seen if its last state has
         window = keys.window_key([*map(keys.state_key, moment.states)], [*map(keys.step_key, moment.steps)])
-        levels += [("window", contents.evidence.under(window)), ("state", at_state)]
+        levels += [("window", contents.states.at_window(window, here)), ("state", at_state)]
         for task in {tally.task for tally in at_state if weights.on(tally.task)[1]}:
-            for action, value in contents.routes[task].best_by_action(here):
+            for action, value in contents.states.routes_from(here, task):
                 routes[action] = max(value, routes.get(action, -math.inf))
     if moment.states[-1].local:
-        levels.append(("context", contents.evidence.under(_context(contents, moment.states[-1], perceiver))))
+        levels.append(("context", contents.contexts.under(_context(contents, moment.states[-1], perceiver))))
     nearest = [Tally.of(trace.task, trace.experience(step)) for trace, step, _ in hits if step < trace.steps]
     levels.append(("nearest", tuple(nearest)))
     return weigh(levels, weights, routes.get)
@@ -54,5 +54,5 @@ def _evidence(
 
 def _context(contents: Contents, state: State, perceiver: PerceiverSpec) -> Context:
     """An object that no stored node resembles is named "", under which nothing was ever counted."""
-    vectors = (state.objects.features[index] for index in state.local)
-    return tuple([contents.objects.identify(vector, perceiver.object_threshold) or "" for vector in vectors])
+    vectors = state.objects.features.take(state.local, axis=0)
+    return tuple(contents.objects.identify(vectors, perceiver.object_threshold))

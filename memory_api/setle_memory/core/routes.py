@@ -42,6 +42,12 @@ class Routes:
     def __init__(self) -> None:
         self._places: dict[int, _Place] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._places)
+
+    def has_any(self, state_keys: Iterable[int]) -> bool:
+        return not self._places.keys().isdisjoint(state_keys)
+
     def best_by_action(self, state_key: int) -> Iterator[tuple[int | None, float]]:
         """The value of each move from a state that leads to a termination. An action may come twice."""
         if (place := self._places.get(state_key)) is not None and place.value > -math.inf:

@@ -4,127 +4,84 @@ import numpy as np
 
 from setle.checks import Array
 from setle_memory.core.arrays import Slots, unit_rows, with_room
-from setle_memory.core.keys import node_id
-from setle_memory.core.vector_index import VectorIndex
-from setle_memory.stores.changes import SharedNodes
+from setle_memory.core.index.effort import Effort
+from setle_memory.core.index.key_slots import NONE, Keys, KeySlots
+from setle_memory.core.index.vector_index import VectorIndex
+from setle_memory.core.keys import NODE_ID, node_ids
 
-# A miss would make two nodes of one object for good. This leaves 3 in 100,000 at the very threshold.
-_MARGIN = 4.0
-_CHUNK = 256
+# A fixed number of cells, so that an insert costs no more among millions of nodes. A miss makes two nodes
+# of one object; docs/benchmarks.md gives how often.
+_EFFORT = Effort(cell_size=256, sure_cells=20, radius=0.0, margin=3.0)
+_NO_SLOTS: Slots = np.zeros(0, np.int32)
+
+
+def keys_of(ids: list[str]) -> Keys:
+    return np.frombuffer(bytes.fromhex("".join(ids)), np.int64)
 
 
 class NodeTable:
     """The nodes of one kind that some episode uses, each with its first vector."""
 
     def __init__(self) -> None:
-        self.ids: list[str] = []
         self.features: Array = np.zeros((0, 0), np.float32)
-        self.index = VectorIndex(0, _MARGIN)
-        self._slots: dict[str, int] = {}
-        self._users: list[int] = []
+        self._slots = KeySlots()
+        self._index = VectorIndex(0, _EFFORT)
 
     def __len__(self) -> int:
         return len(self._slots)
 
-    def __contains__(self, node: str) -> bool:
-        return node in self._slots
+    def names(self, slots: Slots | list[int]) -> list[str]:
+        return self._slots.keys.take(slots).tobytes().hex(" ", 8).split()
 
     def name(self, slot: int) -> str:
-        return self.ids[slot]
+        return self._slots.keys[slot : slot + 1].tobytes().hex()
+
+    def slots(self, ids: list[str]) -> Slots:
+        """`NONE` where there is no such node."""
+        return self._slots.find(keys_of(ids))
 
     def slot(self, node: str) -> int | None:
-        return self._slots.get(node)
+        """Any text may be asked about."""
+        if not NODE_ID.fullmatch(node) or (slot := self.slots([node]).item()) == NONE:
+            return None
+        return int(slot)
 
     def users(self, slot: int) -> int:
-        return self._users[slot]
+        return int(self._slots.users[slot])
 
     def vector(self, node: str) -> Array:
-        vector: Array = self.features[self._slots[node]].copy()
+        vector: Array = self.features[self.slots([node])][0]
         return vector
 
     def retain(self, ids: list[str], features: Array) -> Slots:
         """Count one more user of each node, adding those that are new. Returns their slots."""
-        if new := [row for row, node in enumerate(ids) if node not in self._slots]:
-            self._add([ids[row] for row in new], features[new])
-        slots = [self._slots[node] for node in ids]
-        for slot in slots:
-            self._users[slot] += 1
-        return np.array(slots, np.intp)
-
-    def _add(self, ids: list[str], features: Array) -> None:
-        if not self.ids:
+        if not ids:
+            return _NO_SLOTS
+        if not len(self.features):
             self.features = np.zeros((0, features.shape[1]), np.float32)
-            self.index = VectorIndex(features.shape[1], _MARGIN)
-        slots = self.index.add(unit_rows(features))
-        missing = max(slots) + 1 - len(self.ids)
-        self.ids += [""] * missing
-        self._users += [0] * missing
-        self.features = with_room(self.features, len(self.ids))
-        self.features[slots] = features
-        for slot, node in zip(slots, ids, strict=True):
-            self.ids[slot], self._slots[node] = node, slot
+            self._index = VectorIndex(features.shape[1], _EFFORT)
+        slots, new = self._slots.retain(keys_of(ids))
+        if len(new):
+            fresh, features = slots.take(new), features.take(new, axis=0)
+            self.features = with_room(self.features, len(self._slots))
+            self.features[fresh] = features
+            self._index.add(fresh, unit_rows(features))
+        return slots
 
     def release(self, slots: Slots) -> None:
         """Count one user fewer of each node, and drop those that nothing uses."""
-        for slot in np.unique(slots).tolist():
-            self._users[slot] -= 1
-            if not self._users[slot]:
-                del self._slots[self.ids[slot]]
-                self.index.remove(slot)
+        self._index.remove(self._slots.release(slots))
 
-    def identify(self, vector: Array, threshold: float) -> str | None:
-        """The node that this vector would join, if any."""
-        if (own := node_id(vector)) in self._slots:
-            return own
-        (node,), (cosine,) = self.closest(unit_rows(vector[None]), threshold)
-        return node if cosine >= threshold else None
+    def identify(self, vectors: Array, threshold: float) -> list[str]:
+        """The node that each vector would join, or "" for none."""
+        ids = node_ids(vectors)
+        for row, slot in enumerate(self.slots(ids).tolist()):
+            if slot == NONE:
+                (near,), (cosine,) = self.closest(unit_rows(vectors[row : row + 1]), threshold)
+                ids[row] = self.name(near) if cosine >= threshold else ""
+        return ids
 
-    def closest(self, units: Array, least: float) -> tuple[list[str], list[float]]:
+    def closest(self, units: Array, least: float) -> tuple[Slots, Array]:
         if not self._slots:
-            return [""] * len(units), [-np.inf] * len(units)
-        slots, cosines = self.index.closest(units, least)
-        return [self.ids[slot] for slot in slots], cosines
-
-
-class Resolver:
-    """Assigns one transaction's vectors to nodes, in order, leaving the table as it is until the commit."""
-
-    def __init__(self, table: NodeTable, threshold: float) -> None:
-        self._table = table
-        self._threshold = threshold
-        self._new = NodeTable()
-        self._joined: dict[str, str] = {}
-
-    def resolve(self, vectors: Array) -> SharedNodes:
-        own_ids = [node_id(vector) for vector in vectors]
-        unknown = {
-            own: row for row, own in enumerate(own_ids) if own not in self._joined and own not in self._table
-        }
-        names, rows = list(unknown), list(unknown.values())
-        for start in range(0, len(rows), _CHUNK):
-            self._join(names[start : start + _CHUNK], vectors[rows[start : start + _CHUNK]])
-        used: dict[str, int] = {}
-        links = [used.setdefault(self._joined.get(own, own), len(used)) for own in own_ids]
-        features = [(self._table if node in self._table else self._new).vector(node) for node in used]
-        return SharedNodes(list(used), np.array(features, np.float32).ravel(), links)
-
-    def _join(self, own_ids: list[str], vectors: Array) -> None:
-        units = unit_rows(vectors)
-        stored, pending = (
-            list(zip(*table.closest(units, self._threshold), strict=True))
-            for table in (self._table, self._new)
-        )
-        among_chunk = np.tril(units @ units.T, -1) - np.triu(np.full((len(units),) * 2, np.inf, np.float32))
-        contested = (among_chunk.max(axis=1) >= self._threshold).tolist()
-        founders: list[int] = []
-        for row, own in enumerate(own_ids):
-            options = [stored[row], pending[row]]
-            if contested[row] and founders:
-                rival = founders[among_chunk[row, founders].argmax()]
-                options.append((own_ids[rival], among_chunk[row, rival]))
-            node, cosine = max(options, key=lambda option: option[1])
-            if cosine < self._threshold:
-                node = own
-                founders.append(row)
-            self._joined[own] = node
-        self._new.retain([own_ids[row] for row in founders], vectors[founders])
+            return np.full(len(units), NONE), np.full(len(units), -np.inf, np.float32)
+        return self._index.closest(units, least)

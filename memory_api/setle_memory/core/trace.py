@@ -67,18 +67,17 @@ class Trace:
 
         self.offsets = array("q", itertools.accumulate(entry.object_counts, initial=0))
         self.shared_objects = objects.retain(entry.objects.ids, entry.objects.matrix)
-        self.object_slots = self.shared_objects[entry.objects.links]
+        self.object_slots = self.shared_objects.take(entry.objects.links)
         self.positions = entry.positions.reshape(
             self.offsets[-1], len(entry.positions) // (self.offsets[-1] or 1)
         )
-        used = interactions.retain(entry.interactions.ids, entry.interactions.matrix)[
-            entry.interactions.links
-        ]
-        self.interactions: dict[int, int] = dict(zip(entry.interacting_steps, used.tolist(), strict=True))
-        self.contexts: tuple[Context, ...] = tuple(
-            tuple([objects.ids[self.object_slots[start + index]] for index in local])
-            for start, local in zip(self.offsets, entry.local, strict=False)
-        )
+        used = interactions.retain(entry.interactions.ids, entry.interactions.matrix).tolist()
+        self.interactions: dict[int, int] = {
+            step: used[link]
+            for step, link in zip(entry.interacting_steps, entry.interactions.links, strict=True)
+        }
+        self.contexts = _contexts(entry, self.offsets) if any(entry.local) else ()
+        """One for each state, or none at all."""
 
     @property
     def steps(self) -> int:
@@ -91,13 +90,24 @@ class Trace:
         changed = self.state_keys[step] != self.state_keys[step + 1]
         return Experience(self.actions[step], changed, ending, self.returns[step])
 
-    def experiences(self) -> Iterator[tuple[int, Experience]]:
-        return ((step, self.experience(step)) for step in range(self.steps))
+    def in_contexts(self) -> Iterator[tuple[int, Context, Experience]]:
+        """The steps that were taken in a local context."""
+        for step, context in enumerate(self.contexts[:-1]):
+            if context:
+                yield step, context, self.experience(step)
 
     def summary(self) -> EpisodeSummary:
         return EpisodeSummary(
             self.id, self.task, self.success, self.terminated, self.truncated, self.steps, sum(self.rewards)
         )
+
+
+def _contexts(entry: Inserted, offsets: "array[int]") -> tuple[Context, ...]:
+    ids, links = entry.objects.ids, entry.objects.links
+    return tuple(
+        tuple([sys.intern(ids[links[start + index]]) for index in local])
+        for start, local in zip(offsets, entry.local, strict=False)
+    )
 
 
 def _discounted_returns(rewards: list[float]) -> "array[float]":

@@ -1,0 +1,1 @@
+"""Finding things in RAM: by key, and by cosine."""

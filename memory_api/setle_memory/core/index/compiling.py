@@ -1,0 +1,19 @@
+"""Compiling a loop. Importing numba is slow, so a small memory never does."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+COMPILED_FROM = 8192
+"""The number of slots from which an index uses compiled loops."""
+
+
+@functools.cache
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """It keeps the GIL: taking that back from a writing thread would cost a recall more than these loops do."""
+    import numba
+
+    made: Callable[..., Any] = numba.njit(
+        function, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy"
+    )
+    return made

@@ -1,0 +1,17 @@
+"""How hard a search through the tree tries."""
+
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    """A cell's distance is the sum of the query's distances to the planes between them.
+
+    The nearest `sure_cells` are visited if they could hold a better result. The rest are visited within
+    `radius` times the distance to the worst result so far. In a cell, a vector is read if its sketch is
+    within `margin` standard deviations of beating that result.
+    """
+
+    cell_size: int
+    sure_cells: int
+    radius: float
+    margin: float

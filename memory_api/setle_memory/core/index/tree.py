@@ -1,0 +1,146 @@
+"""Vectors in cells, which halve across their widest direction when they fill.
+
+Nothing is trained and a split touches one cell, so an insert costs the same at any size, and a restart
+needs no saved index.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setle.checks import Array
+from setle_memory.core.arrays import Slots, with_room
+from setle_memory.core.index import sketches
+from setle_memory.core.index.compiling import compiled
+from setle_memory.core.index.effort import Effort
+from setle_memory.core.index.walk import height, search
+
+_POWER_ITERATIONS = 4
+
+
+class Tree:
+    """Fork `f` has a plane, and links `2f + 1` below it and `2f + 2` above. Link 0 is the root.
+
+    A link holds a fork's number, or `~cell`.
+    """
+
+    def __init__(self, size: int, effort: Effort) -> None:
+        self._effort = effort
+        self._hyperplanes = sketches.hyperplanes(size)
+        self._cells = 1
+        self._links: Slots = np.array([~0], np.int32)
+        self._normals: Array = np.zeros((0, size), np.float32)
+        self._offsets: Array = np.zeros(0, np.float32)
+        self._counts: Slots = np.zeros(1, np.int32)
+        self._members: Slots = np.zeros((1, effort.cell_size), np.int32)
+        # Word by word within a cell, so that one instruction compares several members.
+        self._sketches = np.zeros((1, sketches.WORDS, effort.cell_size), np.uint64)
+        self._cell_of: Slots = np.zeros(0, np.int32)
+
+    @property
+    def room(self) -> int:
+        return self._cells * self._effort.cell_size
+
+    def _arrays(self) -> tuple[Any, ...]:
+        return self._links, self._normals, self._offsets, self._counts, self._members, self._sketches
+
+    def add(self, slots: Slots, vectors: Array) -> None:
+        """`vectors` has a row for every slot of the index, these included."""
+        self._cell_of = with_room(self._cell_of, len(vectors))
+        words = sketches.sketch(vectors.take(slots, axis=0), self._hyperplanes)
+        while True:
+            placed, full_link = _place(*self._arrays(), self._cell_of, vectors, slots, words)
+            if placed == len(slots):
+                return
+            self._split(full_link, vectors)
+            slots, words = slots[placed:], words[placed:]
+
+    def remove(self, slots: Slots) -> None:
+        _take_out(self._counts, self._members, self._sketches, self._cell_of, slots)
+
+    def nearest(
+        self,
+        vectors: Array,
+        labels: Slots,
+        wanted: NDArray[np.bool_],
+        queries: Array,
+        count: int,
+        least: float,
+    ) -> tuple[Slots, Array]:
+        """For each query, the `count` best slots with a wanted label and a cosine above `least`, then -1."""
+        stored = self._hyperplanes, vectors, labels, wanted
+        found: tuple[Slots, Array] = search(
+            *self._arrays(), *stored, queries.copy(), count, least, *self._effort[1:]
+        )
+        return found
+
+    def _split(self, link: int, vectors: Array) -> None:
+        lower, upper, fork = ~self._links[link], self._cells, self._cells - 1
+        self._cells += 1
+        if self._cells > len(self._counts):
+            self._normals, self._offsets, self._counts, self._members, self._sketches = (
+                with_room(array, self._cells + self._cells // 2) for array in self._arrays()[1:]
+            )
+            self._links = with_room(self._links, 2 * len(self._counts))
+        points = vectors.take(self._members[lower], axis=0)
+        self._normals[fork] = _widest_direction(points)
+        heights, half = points @ self._normals[fork], len(points) // 2
+        order = heights.argpartition(half)
+        self._offsets[fork] = heights[order[half]]
+        members, words = self._members[lower].take(order), self._sketches[lower].take(order, axis=1)
+        self._members[lower, :half], self._members[upper, :half] = members[:half], members[half:]
+        self._sketches[lower, :, :half], self._sketches[upper, :, :half] = words[:, :half], words[:, half:]
+        self._counts[lower] = self._counts[upper] = half
+        self._cell_of[members[half:]] = upper
+        self._links[link], self._links[2 * fork + 1], self._links[2 * fork + 2] = fork, ~lower, ~upper
+
+
+def _widest_direction(points: Array) -> Array:
+    """Roughly their first principal component. Zero if they are all equal: a search then visits both halves."""
+    centred = points - np.full(len(points), 1 / len(points), np.float32) @ points
+    direction: Array = centred[0]
+    for _ in range(_POWER_ITERATIONS):
+        direction = (centred @ direction) @ centred
+        direction /= np.sqrt(direction @ direction) + np.float32(1e-18)
+    return direction
+
+
+@compiled
+def _place(
+    links: Any,
+    normals: Any,
+    offsets: Any,
+    counts: Any,
+    members: Any,
+    cell_words: Any,
+    cell_of: Any,
+    vectors: Any,
+    slots: Any,
+    words: Any,
+) -> tuple[int, int]:
+    """Stops at a full cell. Gives how many were placed, and the link to that cell."""
+    for row in range(len(slots)):
+        link, slot = 0, slots[row]
+        while links[link] >= 0:
+            link = 2 * links[link] + 1 + int(height(normals, offsets, links[link], vectors, slot) > 0)
+        cell = ~links[link]
+        column = counts[cell]
+        if column == members.shape[1]:
+            return row, link
+        members[cell, column], cell_of[slot], counts[cell] = slot, cell, column + 1
+        for word in range(sketches.WORDS):
+            cell_words[cell, word, column] = words[row, word]
+    return len(slots), 0
+
+
+@compiled
+def _take_out(counts: Any, members: Any, cell_words: Any, cell_of: Any, slots: Any) -> None:
+    for slot in slots:
+        cell, column = cell_of[slot], 0
+        while members[cell, column] != slot:
+            column += 1
+        last = counts[cell] - 1
+        members[cell, column], counts[cell] = members[cell, last], last
+        for word in range(sketches.WORDS):
+            cell_words[cell, word, column] = cell_words[cell, word, last]
