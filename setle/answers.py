@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from setle.capacity import UNLIMITED, Capacity
 from setle.checks import Array
 from setle.records import PerceiverSpec, Record
 from setle.sizes import Sizes
@@ -168,6 +169,7 @@ class Stats(Record, frozen=True):
     encoder: str
     sizes: Sizes
     perceiver: PerceiverSpec | None
+    capacity: Capacity = UNLIMITED
 
 
 class EncoderInfo(Record, frozen=True):

@@ -7,6 +7,7 @@ import msgspec
 
 from setle import wire
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Matches, Recall, Receipt, Stats, TaskInfo
+from setle.capacity import Capacity
 from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode
 from setle.transport import Transport
@@ -38,6 +39,9 @@ class HttpBackend:
 
     def delete(self, episode_id: str) -> None:
         self._request("DELETE", f"{self._root}/episodes/{episode_id}")
+
+    def set_capacity(self, capacity: Capacity) -> None:
+        self._request("PUT", f"{self._root}/capacity", wire.encode(capacity), patient=True)
 
     def encode(self, query: EncodeQuery) -> Encoding:
         return self._post("/encode", query, Encoding)

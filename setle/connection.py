@@ -12,6 +12,7 @@ from msgspec.structs import force_setattr
 from setle import checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
 from setle.backend import Backend
+from setle.capacity import Capacity, Eviction
 from setle.client import HttpBackend
 from setle.errors import SetleError
 from setle.memory import EpisodeLike, Memory, WindowLike
@@ -111,6 +112,9 @@ class Connection:
 
     def delete(self, episode_id: str) -> None:
         self._backend.delete(checks.identifier("id", episode_id))
+
+    def set_capacity(self, moments: int | None, *, evict: Eviction = "oldest") -> None:
+        self._backend.set_capacity(Capacity(moments, evict))
 
     def encode(self, window: WindowLike, *, encoder: str | None = None) -> Encoding:
         window = as_record(window, Window)

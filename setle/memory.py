@@ -15,6 +15,7 @@ from setle.answers import (
     Stats,
     TaskInfo,
 )
+from setle.capacity import Eviction
 from setle.queries import PageOptions, RecallOptions, SearchOptions
 from setle.records import Episode, Window
 
@@ -68,6 +69,9 @@ class Memory(Protocol):
 
     def delete(self, episode_id: str) -> None:
         """Remove an episode from the store and from every later answer."""
+
+    def set_capacity(self, moments: int | None, *, evict: Eviction = "oldest") -> None:
+        """Keep at most this many moments from now on, deleting whole episodes at once if need be."""
 
     def encode(self, window: WindowLike, *, encoder: str | None = None) -> Encoding: ...
 

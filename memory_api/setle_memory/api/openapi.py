@@ -8,6 +8,7 @@ from fastapi.openapi.utils import get_openapi
 
 from setle import wire
 from setle.answers import Failure
+from setle.capacity import Capacity
 from setle.queries import Annotation, EncodeQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode, Object, Objects
 from setle_encoder.hosting import EMBEDDING_SIZE, UNTRAINED
@@ -36,6 +37,7 @@ _EXAMPLES: dict[Any, Any] = {
     RecallQuery: {"states": _WINDOW["states"][:1], "k": 5, "task": "DoorKey", "next_steps": 1},
     RecallBatch: {"queries": [_WINDOW, {"states": _WINDOW["states"][:1], "k": 1}]},
     SearchQuery: {"embedding": [0.125] * EMBEDDING_SIZE, "encoder": UNTRAINED, "k": 5, "success": True},
+    Capacity: {"moments": 1_000_000, "evict": "oldest"},
     Annotation: {"task": "DoorKey", "clusters": {"dynamics": 0, "goals": 2}},
 }
 _PATH_EXAMPLES = {"namespace": "default", "id": "ep-1"}

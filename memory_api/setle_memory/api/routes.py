@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 
 from setle import bodies, checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Matches, Recall, Receipt, Stats, TaskInfo
+from setle.capacity import Capacity
 from setle.errors import InvalidInput
 from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode
@@ -162,6 +163,14 @@ def get_episode(request: Request) -> Response:
 def delete_episode(request: Request) -> Response:
     """Remove an episode from the store and from every later answer."""
     _namespace(request).delete(_path_id(request))
+    return Response(status_code=204)
+
+
+@router.put("/capacity", **describe(Capacity, None, 204))
+@queued("writes")
+def set_capacity(request: Request) -> Response:
+    """Keep at most this many moments from now on, deleting whole episodes at once if need be."""
+    _namespace(request).set_capacity(_record(request, Capacity))
     return Response(status_code=204)
 
 

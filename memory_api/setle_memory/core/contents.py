@@ -1,12 +1,15 @@
 """Everything that a namespace holds in RAM, kept up to date by applying its change log."""
 
 import bisect
+import itertools
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any, assert_never
 
 import numpy as np
 
 from setle.answers import EncoderInfo, EpisodePage, Stats, TaskInfo
+from setle.capacity import UNLIMITED
 from setle.queries import PageQuery
 from setle.records import PerceiverSpec
 from setle.sizes import Sizes
@@ -38,8 +41,10 @@ class Contents:
         self.searchable = {UNTRAINED}
         self.published: dict[str, dict[str, Any]] = {UNTRAINED: {}}
         self.clusters: dict[str, dict[str, Any]] = {}
+        self.capacity = UNLIMITED
         self._by_seq: dict[int, Trace] = {}
         self._seqs: list[int] = []
+        self._failed_seqs: list[int] = []
         self._outcomes: Counter[tuple[str, bool]] = Counter()
         self._steps = 0
         self.embeddings = {UNTRAINED: Embeddings(self._by_seq)}
@@ -65,6 +70,8 @@ class Contents:
                 self.searchable.add(change.encoder)
             case changes.Annotated():
                 self.clusters[change.task] = change.clusters
+            case changes.Limited():
+                self.capacity = change.capacity
             case _:
                 assert_never(change)
         self.seq = seq
@@ -72,7 +79,8 @@ class Contents:
     def _insert(self, seq: int, entry: changes.Inserted) -> None:
         trace = Trace(seq, entry, self.objects, self.interactions)
         self.traces[trace.id] = self._by_seq[seq] = trace
-        self._seqs.append(seq)
+        for seqs in self._lists_of(trace):
+            seqs.append(seq)
         self._outcomes[trace.task, trace.success] += 1
         self._steps += trace.steps
         self.states.add(trace)
@@ -90,9 +98,35 @@ class Contents:
             embeddings.remove(trace)
         self.objects.release(trace.shared_objects)
         self.interactions.release(np.array([*set(trace.interactions.values())], np.int32))
-        del self._by_seq[trace.seq], self._seqs[bisect.bisect_left(self._seqs, trace.seq)]
-        self._outcomes[trace.task, trace.success] -= 1
+        del self._by_seq[trace.seq]
+        for seqs in self._lists_of(trace):
+            del seqs[bisect.bisect_left(seqs, trace.seq)]
+        self._outcomes[kind := (trace.task, trace.success)] -= 1
+        if not self._outcomes[kind]:
+            del self._outcomes[kind]
         self._steps -= trace.steps
+
+    def _lists_of(self, trace: Trace) -> list[list[int]]:
+        return [self._seqs] if trace.success else [self._seqs, self._failed_seqs]
+
+    @property
+    def moments(self) -> int:
+        return self._steps + len(self.traces)
+
+    def surplus(self) -> Iterator[str]:
+        """The episodes to evict, in order."""
+        if self.capacity.moments is None:
+            return
+        seqs: Iterable[int] = self._seqs
+        if self.capacity.evict == "failures-first":
+            seqs = itertools.chain(self._failed_seqs, (seq for seq in seqs if self._by_seq[seq].success))
+        excess = self.moments - self.capacity.moments
+        for seq in seqs:
+            if excess <= 0:
+                return
+            if seq != self._seqs[-1]:
+                excess -= self._by_seq[seq].steps + 1
+                yield self._by_seq[seq].id
 
     def unembedded(self, encoder: str) -> list[str]:
         done = self.embeddings[encoder].episode_ids
@@ -124,7 +158,7 @@ class Contents:
                 counts[task, True],
                 self.clusters.get(task, {}),
             )
-            for task in sorted({task for task, _ in +counts} | self.clusters.keys())
+            for task in sorted({task for task, _ in counts} | self.clusters.keys())
         ]
 
     def encoders(self) -> list[EncoderInfo]:
@@ -141,13 +175,14 @@ class Contents:
             episodes=len(self.traces),
             successes=sum(task.successes for task in tasks),
             steps=self._steps,
-            moments=self._steps + len(self.traces),
+            moments=self.moments,
             objects=len(self.objects),
             interactions=len(self.interactions),
             tasks=len(tasks),
             encoder=self.active,
             sizes=self.sizes,
             perceiver=self.perceiver,
+            capacity=self.capacity,
         )
 
 

@@ -2,11 +2,13 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable
 from typing import TypeVar
 
 from setle import checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
+from setle.capacity import Capacity
 from setle.errors import NotFound
 from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode, Window
@@ -20,9 +22,11 @@ from setle_memory.core.inserter import Inserter
 from setle_memory.core.recall import recall
 from setle_memory.core.replica import Replica
 from setle_memory.stores.base import Batch, Store
-from setle_memory.stores.changes import Annotated, Deleted
+from setle_memory.stores.changes import Annotated, Deleted, Limited
 
 T = TypeVar("T")
+
+_EVICTIONS_A_COMMIT = 256
 
 
 class Namespace:
@@ -35,7 +39,24 @@ class Namespace:
         self._inserter = Inserter(self.replica, self.versions)
 
     def add(self, episodes: list[Episode]) -> list[Receipt]:
-        return self._inserter.add(episodes)
+        receipts = self._inserter.add(episodes)
+        self._evict()
+        return receipts
+
+    def set_capacity(self, capacity: Capacity) -> None:
+        self.replica.write(
+            lambda contents: Batch([] if capacity == contents.capacity else [Limited(capacity)])
+        )
+        self._evict()
+
+    def _evict(self) -> None:
+        """In commits of its own. If a crash comes between, the next insert makes up for it."""
+
+        def decide(contents: Contents) -> Batch:
+            return Batch([*map(Deleted, itertools.islice(contents.surplus(), _EVICTIONS_A_COMMIT))])
+
+        while self.replica.contents.capacity.moments and self._read(lambda contents: any(contents.surplus())):
+            self.replica.write(decide)
 
     def get(self, episode_id: str) -> Episode:
         if (episode := self.replica.store.episode(self.replica.name, episode_id)) is None:

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterable
 from time import perf_counter
 
+from setle import limits
+from setle.errors import InvalidInput
 from setle_encoder.timings import stage
 from setle_memory.core.contents import Contents
 from setle_memory.stores.base import Batch, Store
@@ -56,10 +58,18 @@ class Replica:
             return batch
 
         with self.writing:
+            if not self.contents.seq:
+                self._check_room()
             entries = self.store.write(self.name, self.contents.seq, plan)
             committed = _COMMIT.since(decided)
             self._apply(entries)
             _INDEX.since(committed)
+
+    def _check_room(self) -> None:
+        if len(names := self.store.heads()) >= limits.MAX_NAMESPACES and self.name not in names:
+            raise InvalidInput(
+                f"Cannot start the namespace {self.name!r}: the limit is {limits.MAX_NAMESPACES} in one store"
+            )
 
     def try_reading(self, seconds: float) -> bool:
         """Take `reading` if that is quick and the contents are in RAM. The caller then has to release it."""

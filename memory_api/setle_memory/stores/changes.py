@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from setle import wire
+from setle.capacity import Capacity
 from setle.checks import Array
 from setle.records import PerceiverSpec
 from setle.sizes import Sizes
@@ -88,7 +89,11 @@ class Annotated(msgspec.Struct, frozen=True, tag=True):
     clusters: dict[str, Any]
 
 
-Change = Shaped | Inserted | Embedded | Deleted | Published | Activated | Annotated
+class Limited(msgspec.Struct, frozen=True, tag=True):
+    capacity: Capacity
+
+
+Change = Shaped | Inserted | Embedded | Deleted | Published | Activated | Annotated | Limited
 Entry = tuple[int, Change]
 """A change and its sequence number. Numbers rise from 1 within a namespace, with gaps left by deletes."""
 

@@ -20,6 +20,8 @@ DATABASE_NAME = "setle.sqlite"
 
 _APPLICATION_ID = int.from_bytes(b"SETL")
 _LOG_PAGE = 512
+# No replica follows this store, so a tombstone only has to hold its number until the next commit.
+_TOMBSTONES = ""
 # SQLite reports a quota or a limit on file size as a failed write, and only a full disk as full.
 _NO_ROOM = frozenset({sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE})
 _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
@@ -127,15 +129,16 @@ class SqliteStore:
         return entries
 
     def _commit(self, namespace: str, entries: list[Entry], batch: Batch) -> None:
-        log = [(namespace, seq, changes.episode_of(change), changes.pack(change)) for seq, change in entries]
+        log = [(namespace, seq, _filed_under(change), changes.pack(change)) for seq, change in entries]
         episodes = [(namespace, key, wire.encode(episode)) for key, episode in batch.episodes.items()]
         weights = [(namespace, key, data) for key, data in batch.weights.items()]
         deleted = [
             (namespace, item.episode_id) for item in batch.changes if isinstance(item, changes.Deleted)
         ]
+        tombstones = namespace, _TOMBSTONES
         with self._database() as db, db:
             db.execute("BEGIN IMMEDIATE")
-            db.executemany("DELETE FROM log WHERE namespace = ? AND episode_id = ?", deleted)
+            db.executemany("DELETE FROM log WHERE namespace = ? AND episode_id = ?", [*deleted, tombstones])
             db.executemany("DELETE FROM episodes WHERE namespace = ? AND id = ?", deleted)
             db.executemany("INSERT INTO log VALUES (?, ?, ?, ?)", log)
             db.executemany("INSERT INTO episodes VALUES (?, ?, ?)", episodes)
@@ -171,6 +174,10 @@ class SqliteStore:
     def close(self) -> None:
         with self._lock:
             self._opened.close()
+
+
+def _filed_under(change: changes.Change) -> str | None:
+    return _TOMBSTONES if isinstance(change, changes.Deleted) else changes.episode_of(change)
 
 
 def held_elsewhere(folder: Path) -> StoreLocked:
