@@ -15,6 +15,7 @@ from setle.thumbnails import png_of
 from setle_agents.environments.catalogue import make_world
 from setle_encoder.perception.segments import Look
 from setle_memory.core.keys import fingerprint
+from setle_memory.transfer import export_memory, import_memory
 from tests.support.episodes import json_episode, random_episode
 
 RED = np.full((4, 4, 3), (255, 0, 0), np.uint8)
@@ -112,6 +113,15 @@ def test_thumbnails_come_back_from_every_store(memory):
     memory.add(json.loads(wire.encode(illustrated(2), wire.JSON)))
     assert [memory.get("ep-1"), memory.get("ep-2")] == [illustrated(1), illustrated(2)]
     assert not memory.add(random_episode(1)).created
+
+
+def test_thumbnails_move_with_an_export(tmp_path):
+    with setle.connect(tmp_path / "from") as memory:
+        memory.add(illustrated())
+    export_memory(str(tmp_path / "from"), file := io.BytesIO(), None)
+    import_memory(io.BytesIO(file.getvalue()), str(tmp_path / "to"), None)
+    with setle.connect(tmp_path / "to") as memory:
+        assert memory.get("ep-1") == illustrated()
 
 
 def test_thumbnails_leave_stored_fingerprints_as_they_were():

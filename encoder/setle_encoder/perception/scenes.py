@@ -9,13 +9,14 @@ from setle import checks, limits
 from setle.perception import Pictures
 from setle.records import Objects, PerceiverSpec, State
 from setle_encoder.perception import models
-from setle_encoder.perception.compiled import Frame, Ints, compiled
+from setle_encoder.perception.compiled import Frame
 from setle_encoder.perception.components.segmenter import ComponentSegmenter
 from setle_encoder.perception.crops import SAME_CROP, CropFeatures
 from setle_encoder.perception.frames import as_frame, ground_of, layout_of
 from setle_encoder.perception.segments import SAME_OBJECT, Segmenter, Segments, describe
 
 _MAX_OBJECTS = 128
+_MARGIN = 2
 
 
 @dataclass(slots=True)
@@ -24,22 +25,14 @@ class _Cutouts:
     found: Segments
 
     def __getitem__(self, index: int) -> Frame:
-        return _cut_out(self.frame, self.found.pixels(index))
-
-
-@compiled
-def _cut_out(frame: Frame, pixels: Ints) -> Frame:
-    """The object in the middle of a transparent square."""
-    top, left = pixels[:, 0].min(), pixels[:, 1].min()
-    rows, columns = pixels[:, 0].max() - top + 1, pixels[:, 1].max() - left + 1
-    side = max(rows, columns) + 4
-    top, left = top - (side - rows) // 2, left - (side - columns) // 2
-    picture = np.zeros((side, side, 4), np.uint8)
-    for row, column in pixels:
-        for channel in range(3):
-            picture[row - top, column - left, channel] = frame[row, column, channel]
-        picture[row - top, column - left, 3] = 255
-    return picture
+        """The object on a transparent ground, with a margin."""
+        pixels = self.found.pixels(index)
+        inside = pixels - pixels.min(axis=0) + _MARGIN
+        picture = np.zeros((*(inside.max(axis=0) + 1 + _MARGIN), 4), np.uint8)
+        painted = np.full((len(pixels), 4), 255, np.uint8)
+        painted[:, :3] = self.frame[pixels[:, 0], pixels[:, 1]]
+        picture[inside[:, 0], inside[:, 1]] = painted
+        return picture
 
 
 class ScenePerceiver:

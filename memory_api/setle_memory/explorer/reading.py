@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from setle.answers import EpisodeSummary
+from setle.answers import EpisodeSummary, TaskInfo
 from setle.checks import Array
 from setle.errors import NotFound
 from setle_memory.core.contents import Contents
@@ -28,6 +28,7 @@ _CHUNK = 2048
 _NODES_A_LOCK = 512
 _VECTORS_A_LOCK = 64
 _MOST_STEPS_FOR_PICTURES = 4000
+_CHOICE_OF_EPISODES = 32
 
 _SORT_KEYS: dict[Order, Callable[[Trace], float]] = {
     "longest": lambda trace: -trace.steps,
@@ -90,6 +91,11 @@ class Reader:
     def _traces(self) -> list[Trace]:
         with self._contents() as contents:
             return list(contents.traces.values())
+
+    def tasks(self) -> list[TaskInfo]:
+        """Not the namespace's own deep copy, which is slow for thousands of tasks: pages change nothing."""
+        with self._contents() as contents:
+            return contents.tasks()
 
     def outcomes(self, most: int) -> list[bool]:
         """Of up to `most` episodes, drawn at random, in the order stored."""
@@ -257,11 +263,12 @@ def _owners(hits: NDArray[np.bool_], ends: NDArray[np.intp]) -> list[int]:
 
 
 def _latest_users(chunks: Sequence[_Chunk], slots: list[int], slot_count: int) -> Iterator[Trace]:
-    """Episodes, from the newest back, that between them show all of these objects."""
+    """Recent episodes, and short ones where there is a choice, that between them show all of these objects."""
     missing = np.zeros(slot_count, bool)
     missing[slots] = True
     for chunk, used, ends in reversed(chunks):
         while (hits := missing[used]).any():
-            trace = chunk[_owners(hits, ends)[-1]]
+            latest = [chunk[row] for row in _owners(hits, ends)[-_CHOICE_OF_EPISODES:]]
+            trace = min(reversed(latest), key=operator.attrgetter("steps"))
             missing[trace.shared_objects] = False
             yield trace

@@ -65,7 +65,7 @@ def recall(reader: Reader, options: RecallOptions, episode_id: str) -> Values:
         "pictures": {
             node: png for item in [*matched.values(), stored] for node, png in item.pictures.items()
         },
-        "tasks": reader.namespace.tasks(),
+        "tasks": reader.tasks(),
     }
 
 

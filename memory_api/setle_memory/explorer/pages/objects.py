@@ -24,11 +24,11 @@ class Presence(NamedTuple):
 
 def objects(reader: Reader, options: Options) -> Values:
     gallery = reader.commonest_objects(options, _TILES)
-    return {"gallery": gallery, "pictures": gallery.pictures, "tasks": reader.namespace.tasks()}
+    return {"gallery": gallery, "pictures": gallery.pictures, "tasks": reader.tasks()}
 
 
 def shared_object(reader: Reader, options: ListOptions, node: str) -> Values:
-    found, tasks = reader.shared_object(node, options, _LINKED), reader.namespace.tasks()
+    found, tasks = reader.shared_object(node, options, _LINKED), reader.tasks()
     presence = []
     for info in tasks:
         won = found.outcomes[info.task, True]

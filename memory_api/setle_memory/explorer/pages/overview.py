@@ -24,7 +24,7 @@ def namespaces(names: list[str], read: Callable[[str], Reader], options: Options
 
 
 def tasks(reader: Reader, options: Options) -> Values:
-    every = reader.namespace.tasks()
+    every = reader.tasks()
     pager = Pager.of(len(every), _CARDS, options.page)
     outcomes = reader.outcomes_by_task(info.task for info in every[pager.rows])
     return {
@@ -34,7 +34,7 @@ def tasks(reader: Reader, options: Options) -> Values:
 
 
 def episodes(reader: Reader, options: ListOptions) -> Values:
-    return {"listing": reader.episodes(options, _ROWS), "tasks": reader.namespace.tasks()}
+    return {"listing": reader.episodes(options, _ROWS), "tasks": reader.tasks()}
 
 
 def embedding_map(reader: Reader, options: MapOptions) -> Values:
@@ -47,5 +47,5 @@ def embedding_map(reader: Reader, options: MapOptions) -> Values:
         "by_task": (options.colour or ("task" if len(counts) > 1 else "outcome")) == "task",
         "colours": {task: index for index, task in enumerate(named)},
         "counts": counts,
-        "tasks": reader.namespace.tasks(),
+        "tasks": reader.tasks(),
     }
