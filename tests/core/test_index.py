@@ -11,6 +11,7 @@ import setle
 from setle_memory.core import shared_nodes
 from setle_memory.core.arrays import unit_rows
 from setle_memory.core.index import key_slots, match_index, vector_index
+from setle_memory.core.index.compiling import compiled
 from setle_memory.core.resolver import Resolver
 from tests.support.episodes import random_episode
 
@@ -22,13 +23,13 @@ def indexed(vectors, effort=match_index._EFFORT):
     return index
 
 
-@pytest.mark.parametrize("compiled_from", [-1, 10_000])
+@pytest.mark.parametrize("built", [compiled, lambda loop: loop], ids=["compiled", "plain"])
 @given(st.lists(st.tuples(st.booleans(), st.lists(st.integers(-40, 40), max_size=40)), max_size=12))
-def test_key_slots_count_like_a_counter(compiled_from, script):
+def test_key_slots_count_like_a_counter(built, script):
     table, model, most = key_slots.KeySlots(), Counter(), 0
     every = np.arange(-40, 41) * 48  # most of them share a chain
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(key_slots, "COMPILED_FROM", compiled_from)
+        patch.setattr(key_slots, "as_suits", lambda loop, _: built(loop))
         for adding, numbers in script:
             if adding:
                 _, new = table.retain(np.array(numbers, np.int64) * 48)

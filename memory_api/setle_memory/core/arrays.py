@@ -22,10 +22,13 @@ def unit_rows(vectors: Array) -> Array:
 
 
 def with_room(rows: Any, count: int) -> Any:
-    """`rows`, or a copy with space for at least `count` of them that starts on a cache line."""
+    """`rows`, or a copy with space for at least `count` of them that starts on a cache line.
+
+    Space that was never written to takes no memory.
+    """
     if count <= len(rows):
         return rows
-    shape = (max(count, len(rows) * 3 // 2), *rows.shape[1:])
+    shape = (max(count, 2 * len(rows)), *rows.shape[1:])
     memory = np.zeros(math.prod(shape) * rows.itemsize + CACHE_LINE, np.uint8)
     grown = np.ndarray(shape, rows.dtype, memory, -memory.ctypes.data % CACHE_LINE)
     grown[: len(rows)] = rows

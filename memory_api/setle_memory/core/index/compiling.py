@@ -17,3 +17,8 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         function, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy"
     )
     return made
+
+
+def as_suits(function: Callable[..., Any], slots: int) -> Callable[..., Any]:
+    """Compiled for many slots, and for few once anything else is."""
+    return compiled(function) if slots > COMPILED_FROM or compiled.cache_info().currsize else function

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setle_memory.core.arrays import Slots, with_room
-from setle_memory.core.index.compiling import COMPILED_FROM, compiled
+from setle_memory.core.index.compiling import as_suits
 
 Keys = NDArray[np.int64]
 NONE = -1
@@ -58,8 +58,7 @@ class KeySlots:
             self._run(_chain_all, self._end)
 
     def _run(self, loop: Callable[..., Any], *arguments: Any) -> Any:
-        loop = compiled(loop) if self._end > COMPILED_FROM else loop
-        return loop(self._chains, self._next, self.keys, self.users, *arguments)
+        return as_suits(loop, self._end)(self._chains, self._next, self.keys, self.users, *arguments)
 
 
 def _find(chains: Any, following: Any, stored: Any, users: Any, keys: Any) -> Any:

@@ -75,4 +75,4 @@ def reach(cosine: float, margin: float) -> Any:
     angle = math.acos(cosine)
     mean = BITS * (1 - cosine) / math.sqrt(2 * math.pi)
     variance = BITS * max(0.0, angle - cosine * math.sin(angle)) / math.pi
-    return np.uint64(_STEPS_A_DEVIATION * (mean + margin * math.sqrt(variance)) + 2)
+    return np.uint64(max(0.0, _STEPS_A_DEVIATION * (mean + margin * math.sqrt(variance))) + 2)

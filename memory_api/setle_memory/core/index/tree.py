@@ -17,6 +17,7 @@ from setle_memory.core.index.effort import Effort
 from setle_memory.core.index.walk import height, search
 
 _POWER_ITERATIONS = 4
+_PLACED_TOGETHER = 256
 
 
 class Tree:
@@ -48,13 +49,15 @@ class Tree:
     def add(self, slots: Slots, vectors: Array) -> None:
         """`vectors` has a row for every slot of the index, these included."""
         self._cell_of = with_room(self._cell_of, len(vectors))
-        words = sketches.sketch(vectors.take(slots, axis=0), self._hyperplanes)
-        while True:
-            placed, full_link = _place(*self._arrays(), self._cell_of, vectors, slots, words)
-            if placed == len(slots):
-                return
-            self._split(full_link, vectors)
-            slots, words = slots[placed:], words[placed:]
+        for start in range(0, len(slots), _PLACED_TOGETHER):
+            waiting = slots[start : start + _PLACED_TOGETHER]
+            words = sketches.sketch(vectors.take(waiting, axis=0), self._hyperplanes)
+            reached, placed = np.zeros(len(waiting), np.int64), 0
+            while True:
+                placed = _place(*self._arrays(), self._cell_of, vectors, waiting, words, reached, placed)
+                if placed == len(waiting):
+                    break
+                self._split(reached[placed], vectors)
 
     def remove(self, slots: Slots) -> None:
         _take_out(self._counts, self._members, self._sketches, self._cell_of, slots)
@@ -80,7 +83,7 @@ class Tree:
         self._cells += 1
         if self._cells > len(self._counts):
             self._normals, self._offsets, self._counts, self._members, self._sketches = (
-                with_room(array, self._cells + self._cells // 2) for array in self._arrays()[1:]
+                with_room(array, 2 * self._cells) for array in self._arrays()[1:]
             )
             self._links = with_room(self._links, 2 * len(self._counts))
         points = vectors.take(self._members[lower], axis=0)
@@ -118,20 +121,30 @@ def _place(
     vectors: Any,
     slots: Any,
     words: Any,
-) -> tuple[int, int]:
-    """Stops at a full cell. Gives how many were placed, and the link to that cell."""
-    for row in range(len(slots)):
-        link, slot = 0, slots[row]
-        while links[link] >= 0:
-            link = 2 * links[link] + 1 + int(height(normals, offsets, links[link], vectors, slot) > 0)
-        cell = ~links[link]
+    reached: Any,
+    start: int,
+) -> int:
+    """Places the rows from `start` on, and gives the first whose cell is full. `reached` holds their links.
+
+    All rows go down a level at a time, so that their waits for memory overlap.
+    """
+    descending = True
+    while descending:
+        descending = False
+        for row in range(start, len(slots)):
+            fork = links[reached[row]]
+            if fork >= 0:
+                reached[row] = 2 * fork + 1 + int(height(normals, offsets, fork, vectors, slots[row]) > 0)
+                descending = True
+    for row in range(start, len(slots)):
+        slot, cell = slots[row], ~links[reached[row]]
         column = counts[cell]
         if column == members.shape[1]:
-            return row, link
+            return row
         members[cell, column], cell_of[slot], counts[cell] = slot, cell, column + 1
         for word in range(sketches.WORDS):
             cell_words[cell, word, column] = words[row, word]
-    return len(slots), 0
+    return len(slots)
 
 
 @compiled
