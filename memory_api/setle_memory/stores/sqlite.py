@@ -23,7 +23,14 @@ _LOG_PAGE = 512
 # No replica follows this store, so a tombstone only has to hold its number until the next commit.
 _TOMBSTONES = ""
 # SQLite reports a quota or a limit on file size as a failed write, and only a full disk as full.
-_NO_ROOM = frozenset({sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE})
+_NO_ROOM = frozenset(
+    {
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR_WRITE,
+        sqlite3.SQLITE_IOERR_SHMOPEN,
+        sqlite3.SQLITE_IOERR_SHMSIZE,
+    }
+)
 _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 _INDEX_IN_RAM = "PRAGMA locking_mode = EXCLUSIVE"  # so that it needs no -shm file
 _SCHEMA = f"""

@@ -1,9 +1,6 @@
 """Write a memory out, one line at a time."""
 
 import contextlib
-import os
-import shutil
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +12,7 @@ from setle.errors import InvalidInput, NotFound
 from setle.secrets import secret
 from setle.transport import Transport
 from setle_encoder.hosting import UNTRAINED
+from setle_encoder.whole_files import whole_file
 from setle_memory.stores.sqlite import DATABASE_NAME
 from setle_memory.stores.targets import locate, open_store
 from setle_memory.transfer import lines
@@ -74,26 +72,13 @@ def _namespaces(target: str) -> list[str]:
         return sorted(store.heads())
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on disk. A pipe or device is written as is."""
+def replacing(path: Path) -> contextlib.AbstractContextManager[BinaryIO]:
+    """Where an export goes: a file that is replaced only by a whole one, or else a pipe or a device."""
     if path.exists() and not path.is_file():
-        with path.open("wb") as stream:
-            yield stream
-        return
+        return path.open("wb")
     path = path.resolve()
     if path.name.startswith(DATABASE_NAME):
         raise InvalidInput(f"{path} is the name of a memory's own file. Export to another one")
     if not path.parent.is_dir():
         raise InvalidInput(f"Cannot write {path}: its folder does not exist")
-    partial = path.with_name(f"{path.name[:64]}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with partial.open("xb") as stream:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    return whole_file(path)

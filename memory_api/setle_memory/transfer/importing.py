@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 import setle
-from setle import checks, wire
+from setle import checks, limits, wire
 from setle.errors import Conflict, InvalidInput, SetleError
 from setle.records import Episode
 from setle_memory.transfer import lines
@@ -28,8 +28,8 @@ def import_memory(source: BinaryIO, target: str, namespace: str | None = None) -
     text = io.TextIOWrapper(source, encoding="utf-8-sig", errors="surrogateescape")
     try:
         with contextlib.closing(_Import(target, namespace)) as job:
-            for number, line in enumerate(text, 1):
-                if line.strip():
+            for number, line in enumerate(iter(lambda: text.readline(job.longest_line), ""), 1):
+                if not line.isspace():
                     job.take(number, line)
             return job.finish()
     finally:
@@ -67,14 +67,23 @@ class _Import:
                 self._filled.append(self._namespace)
         return self._open
 
+    @property
+    def _in_export(self) -> bool:
+        return self._since_header is not None
+
+    @property
+    def longest_line(self) -> int:
+        """Enough to see that a line is past the limit. An export has none: it holds whatever was stored."""
+        return -1 if self._in_export else limits.MAX_BODY_BYTES + 1
+
     def take(self, number: int, text: str) -> None:
         self._last_line = number
         try:
             with _at(number):
-                line = lines.parse(text)
+                line = lines.parse(text, limited=not self._in_export)
         except SetleError:
             self._flush()
-            if self._since_header is not None and not text.endswith("\n"):
+            if self._in_export and not text.endswith("\n"):
                 raise self._cut_short() from None
             raise
         if isinstance(line, lines.Unnamed):
@@ -149,7 +158,7 @@ class _Import:
                 self._memory.encoders.activate(encoder)
 
     def _begin(self, namespaces: list[str]) -> None:
-        if self._since_header is not None:
+        if self._in_export:
             raise InvalidInput("Another export starts here, so the one before it was cut short")
         if self._forced and len(namespaces) > 1:
             raise InvalidInput(
@@ -168,7 +177,7 @@ class _Import:
         self._flush()
         if not self._last_line:
             raise InvalidInput("The file is empty; expected an export, or one episode a line")
-        if self._since_header is not None:
+        if self._in_export:
             raise self._cut_short()
         return {"namespaces": self._filled, **self._counts}
 

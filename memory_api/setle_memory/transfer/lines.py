@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from setle import wire
+from setle import bodies, wire
 from setle.errors import InvalidInput, UnsupportedFormat
 from setle.records import Episode
 
@@ -68,11 +68,14 @@ def render(line: Line) -> bytes:
     return wire.encode(line, wire.JSON) + b"\n"
 
 
-def parse(text: str) -> Line | Unnamed:
+def parse(text: str, *, limited: bool) -> Line | Unnamed:
+    """A `limited` line is held to the limits of a request's body."""
     try:
         data = text.encode()
     except UnicodeEncodeError:
         raise InvalidInput("This is not UTF-8 text. Unpack the file, or save it as UTF-8") from None
+    if limited:
+        bodies.check(data, wire.JSON)
     try:
         glance = wire.decode(data, _Glance, wire.JSON)
     except InvalidInput as error:

@@ -6,6 +6,7 @@ import typer
 
 from setle_cli.options import AsJson
 from setle_cli.output import report
+from setle_encoder.whole_files import write_whole
 
 # A folder each, so that a container mounts only the secrets that it needs.
 _FILES = {"api_key": "api/key", "worker_key": "worker/key", "neo4j_password": "neo4j/password"}
@@ -37,9 +38,5 @@ def _read(path: Path) -> str:
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all, and for the owner only."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.touch(mode=0o600)
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
+    write_whole(path, text.encode(), private=True)

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -13,6 +12,7 @@ import filelock
 import msgspec
 
 from setle import InvalidInput, StoreLocked, UnsupportedFormat
+from setle_encoder.whole_files import write_whole
 
 FORMAT_VERSION = 1
 
@@ -65,13 +65,10 @@ class Folder:
 
     def write(self, name: str | Path, content: bytes) -> Path:
         """Replace a file in one step, so that a reader finds the old content or all of the new."""
-        path, draft = self.path / name, self.scratch / "draft"
+        path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        return draft.replace(path)
+        write_whole(path, content, drafts=self.scratch)
+        return path
 
     def _result_path(self, key: str) -> Path:
         return self.path / "results" / f"{key}.json"
