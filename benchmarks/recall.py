@@ -11,6 +11,7 @@ from benchmarks.support import (
     empty_route,
     fill,
     print_table,
+    share_found,
     standard_episodes,
     standard_window,
     time_calls,
@@ -19,7 +20,7 @@ from setle import Episode, Memory, Window
 from setle_agents.running.run import RunSettings, run
 
 QUERIES = 1500
-CHECKED_QUERIES = 100
+ENVS = 16
 K = 5
 
 
@@ -40,14 +41,15 @@ def played(env_id: str, agent: str, steps: int) -> tuple[list[Episode], list[Win
     return episodes, queries[:QUERIES]
 
 
-def share_found(memory: Memory, queries: list[Window]) -> float:
-    """The share of matches that belong in the exact top k. A search for 1,000 is always exact."""
-    found = []
-    for query in queries[:CHECKED_QUERIES]:
-        answer = memory.recall(query, k=K)
-        least = memory.search(answer.embedding, answer.encoder, k=1000)[K - 1].score
-        found += [match.score >= least - 1e-6 for match in answer.matches]
-    return float(np.mean(found))
+def per_env(memory: Memory, queries: list[Window]) -> str:
+    """A batch's time for each window, and its share of a single call's, with the options of `MemoryWrapper`."""
+    batches = [queries[start : start + ENVS] for start in range(0, len(queries) - ENVS, ENVS // 4)]
+    calls: dict[str, Callable[[list[Window]], object]] = {
+        "single": lambda batch: memory.recall(batch[0], max_nodes=0),
+        "batched": lambda batch: memory.recall_all(batch, max_nodes=0),
+    }
+    single, batched = (np.median(ms) for ms in time_calls(calls, batches).values())
+    return f"{batched / ENVS:.2f} ({batched / ENVS / single:.2f})"
 
 
 def measure(
@@ -58,9 +60,11 @@ def measure(
             rate = fill(memory, episodes)
             episodes.clear()  # the client of a real agent does not carry this heap
             local = time_calls({"python": memory.recall}, queries)["python"]
-            moments, found = memory.stats().moments, share_found(memory, queries)
+            moments, found = memory.stats().moments, share_found(memory, queries, K)
+            batched = [per_env(memory, queries)]
         with api_server(folder) as url, setle.connect(url) as memory:
             timings = time_calls({"http": memory.recall, "floor": floor}, queries)
+            batched.append(per_env(memory, queries))
     http, empty = np.median(timings["http"]), np.median(timings["floor"])
     figures = (np.median(local), http, np.percentile(timings["http"], 99), empty)
     return [
@@ -69,6 +73,7 @@ def measure(
         *(f"{ms:.2f}" for ms in figures),
         f"{http / empty:.1f}x",
         f"{found:.2f}",
+        *batched,
         f"{rate:,.0f}",
     ]
 
@@ -83,7 +88,8 @@ def rows() -> Iterator[list[str]]:
 
 def main() -> None:
     header = ("Episodes", "Moments", "Python ms", "HTTP ms", "HTTP p99", "Empty route ms", "HTTP / empty")
-    print_table((*header, f"Recall@{K}", "Inserted steps/s"), rows())
+    batched = (f"{interface} ms an env, {ENVS} a call" for interface in ("Python", "HTTP"))
+    print_table((*header, f"Recall@{K}", *batched, "Inserted steps/s"), rows())
 
 
 if __name__ == "__main__":

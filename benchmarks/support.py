@@ -5,6 +5,7 @@ import itertools
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from setle_encoder.serving.run import Listener
 T = TypeVar("T")
 
 _TURN = 50
+_CHECKED_QUERIES = 150
 
 
 def standard_window(rng: np.random.Generator, steps: int = 3) -> Window:
@@ -48,6 +50,22 @@ def fill(memory: Memory, episodes: Iterable[Episode], batch: int = 50) -> float:
     for start in range(0, len(listed), batch):
         memory.add_all(listed[start : start + batch])
     return sum(len(episode.steps) for episode in listed) / (time.perf_counter() - started)
+
+
+def share_found(memory: Memory, queries: Sequence[Window], k: int, **filters: Any) -> float:
+    """The share of matches that belong in the exact top k. A search for 300 is always exact."""
+    found = []
+    for query in queries[:_CHECKED_QUERIES]:
+        answer = memory.recall(query, k=k, **filters)
+        least = memory.search(answer.embedding, answer.encoder, k=300, **filters)[k - 1].score
+        found += [match.score >= least - 1e-6 for match in answer.matches]
+    return float(np.mean(found))
+
+
+def private_megabytes(process: int) -> float:
+    """Resident memory that no file backs, on Linux."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
 
 
 def api_server(target: str, *options: str) -> contextlib.AbstractContextManager[str]:
@@ -93,3 +111,4 @@ def time_calls(calls: Mapping[str, Callable[[T], object]], inputs: Sequence[T]) 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
