@@ -1,29 +1,56 @@
 """What each action led to in remembered moments like this one. The paper's agents do not read it."""
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
 from setle import Recall
 from setle_encoder.set_encoder.features import AnyArray
 
-EVIDENCE_SIZE = 7
+# Each feature, with the weight that it starts with. Routes that differ by a step differ by 1% in return, which
+# is too little for a network to act on, so the second and the fourth bring that difference out.
+_FEATURES = {
+    "return of the best route from here": 0.0,
+    "the same, to the fourth power": 0.5,
+    "return of the route through this action": 0.0,
+    "starts the best route": 0.1,
+    "was tried in this very state": 0.0,
+    "never changed anything": -0.05,
+    "share of bad endings": 0.0,
+    "mean return": 0.0,
+}
+_HIDDEN = 64
 
 
 def evidence_of(recall: Recall | None, action_ids: AnyArray) -> AnyArray:
-    """A row for each slot, through asinh.
-
-    Routes that differ by a step differ by 1% in return, so the action that starts the best one is marked.
-    """
+    """A row of features for each slot, through asinh."""
     evidence = recall.evidence if recall else []
     best = max((item.route_return for item in evidence if item.route_return is not None), default=0.0)
-    rows = np.zeros((len(action_ids), EVIDENCE_SIZE))
-    rows[:, 0] = best
+    rows = np.zeros((len(action_ids), len(_FEATURES)))
+    rows[:, :2] = best, min(max(best, 0), 1) ** 4
     for item in evidence:
-        rows[action_ids == item.action, 1:] = (
+        rows[action_ids == item.action, 2:] = (
             item.route_return or 0.0,
-            item.route_return == best,
+            item.route_return == best and best > 0,
             item.basis in ("window", "state"),
             bool(item.tried and not item.changed),
             item.failed / (item.judged or 1),
             item.mean_return,
         )
     return np.arcsinh(rows, rows)
+
+
+class EvidenceValue(nn.Module):
+    """A term of Q(s, a), with the same weights for every action, so that what evidence means is learned once.
+
+    It starts out trusting the memory, because rewards may be too rare to learn that from. All of it is trained.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.tensor([*_FEATURES.values()]))
+        self.hidden = nn.Linear(len(_FEATURES), _HIDDEN)
+        self.output = nn.Parameter(torch.zeros(_HIDDEN))
+
+    def forward(self, evidence: Tensor) -> Tensor:
+        return evidence @ self.weights + torch.relu(self.hidden(evidence)) @ self.output

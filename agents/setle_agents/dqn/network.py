@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from setle_agents.dqn.actions import Actions
-from setle_agents.dqn.evidence import EVIDENCE_SIZE
+from setle_agents.dqn.evidence import EvidenceValue
 from setle_agents.dqn.senses import Senses
 from setle_agents.dqn.settings import DqnSettings
 
 _HIDDEN = 128
-_SMALL = 64
 _OPTIMISM = 0.1
 
 
@@ -84,16 +83,11 @@ class QNetwork(nn.Module):
             else nn.Identity()
         )
         self.heads = (HybridHeads if actions.position_size else DiscreteHead)(size, actions)
-        # One small network for all actions, so that what evidence means is learned once.
-        self.evidence = (
-            nn.Sequential(nn.Linear(EVIDENCE_SIZE, _SMALL), nn.ReLU(), nn.Linear(_SMALL, 1, bias=False))
-            if settings.evidence
-            else None
-        )
+        self.evidence = EvidenceValue() if settings.evidence else None
 
     def forward(self, inputs: Inputs) -> Outputs:
         state = self.adapter(self.norm(self.encoder(*inputs.sensed)))
         outputs: Outputs = self.heads(state, inputs.inventory)
         if self.evidence is None:
             return outputs
-        return outputs._replace(values=outputs.values + self.evidence(inputs.evidence)[..., 0])
+        return outputs._replace(values=outputs.values + self.evidence(inputs.evidence))

@@ -19,17 +19,30 @@ def _encoder_experiment() -> Experiment:
     return EncoderExperiment()
 
 
+def _regimes_experiment(name: str, grid: str) -> Experiment:
+    from setle_agents.experiments.regimes.experiment import RegimesExperiment
+
+    return RegimesExperiment(name, grid)
+
+
 BUILT_IN: dict[str, Callable[[], Experiment]] = {
     **{
         path.stem: functools.partial(GridExperiment, path)
         for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))
     },
     "encoder": _encoder_experiment,
+    "setle": functools.partial(_regimes_experiment, "setle", "full.toml"),
+    "setle-quick": functools.partial(_regimes_experiment, "setle-quick", "quick.toml"),
 }
 
 
-def load_experiment(name_or_path: str) -> Experiment:
+def load_experiment(name_or_path: str, *, quick: bool = False) -> Experiment:
     """A built-in experiment, or the grid in a TOML file, checked and ready to run."""
+    if quick:
+        if f"{name_or_path}-quick" not in BUILT_IN:
+            sized = [name.removesuffix("-quick") for name in BUILT_IN if name.endswith("-quick")]
+            raise InvalidInput(f"{name_or_path} has no quick size; --quick is for {', '.join(sized)}")
+        name_or_path += "-quick"
     if name_or_path in BUILT_IN:
         return BUILT_IN[name_or_path]()
     if not (path := Path(name_or_path)).exists():

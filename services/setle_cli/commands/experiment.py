@@ -38,6 +38,7 @@ def command(
     wandb: Annotated[
         str | None, typer.Option(metavar="PROJECT", help="Also log to Weights & Biases.")
     ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Run the small size of `setle`.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run again what has already finished.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only check the file and list its runs.")
@@ -52,7 +53,7 @@ def command(
     from setle_agents.experiments.registry import load_experiment
 
     with contextlib.redirect_stdout(sys.stderr):  # environments and Ray print as they please
-        experiment = load_experiment(name_or_toml)
+        experiment = load_experiment(name_or_toml, quick=quick)
         if dry_run:
             text = "\n".join(plan := experiment.plan())
             summary = {"experiment": experiment.name, "runs": msgspec.to_builtins(plan)}
