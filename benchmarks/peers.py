@@ -46,7 +46,8 @@ def neo4j_index(driver: Any, vectors: Array) -> Search:
         ask(driver, create, rows=vectors[start : start + 5_000].tolist())
     ask(
         driver,
-        "CREATE VECTOR INDEX moments FOR (n:Moment) ON n.v OPTIONS {indexConfig: {`vector.quantization.enabled`: false}}",
+        "CREATE VECTOR INDEX moments FOR (n:Moment) ON n.v "
+        "OPTIONS {indexConfig: {`vector.quantization.enabled`: false}}",
     )
     ask(driver, "CALL db.awaitIndexes(900)")
     nearest = "CALL db.index.vector.queryNodes('moments', $k, $query) YIELD score RETURN 2 * score - 1"
