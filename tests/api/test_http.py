@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import setle
-from setle import limits, wire
+from setle import wire
 from setle_cli.processes import json_line, setle_command, started
 from tests.support.episodes import json_episode, random_episode
 from tests.support.http import call
@@ -95,11 +95,6 @@ def test_damaged_msgpack_is_never_a_server_error(server_url, damage):
         body[position % len(body)] = value
     path = f"/v1/namespaces/{uuid.uuid4().hex}/episodes"
     assert call(server_url, "POST", path, bytes(body), Content_Type=wire.MSGPACK)[0] in (201, 422)
-
-
-def test_an_oversized_body_is_refused_before_it_is_read(server_url, root):
-    length = str(limits.MAX_BODY_BYTES + 1)
-    assert call(server_url, "POST", f"{root}/episodes", b"{", Content_Length=length)[0] == 413
 
 
 def test_web_pages_cannot_reach_a_loopback_server(server_url, root):

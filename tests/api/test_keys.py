@@ -12,7 +12,7 @@ import setle
 from setle_cli.processes import setle_command
 from setle_encoder.serving.access import Grant, Keys
 from tests.support.episodes import json_episode, random_episode
-from tests.support.http import call, exchange
+from tests.support.http import call, exchange, metrics
 
 KEYS = """# key, access, namespaces
 secret-reader   read-only
@@ -96,6 +96,9 @@ def test_a_confined_key_reaches_no_other_namespace(url, key):
     listed = call(url, "GET", "/v1/namespaces", Authorization=f"Bearer {key}")[1]
     assert "red" in listed
     assert "blue" not in listed
+    shown = metrics(url, Authorization=f"Bearer {key}")
+    assert ("setle_episodes", "red") in shown
+    assert "blue" not in str(shown)
 
 
 def test_a_confined_key_writes_within_its_namespaces(url):

@@ -23,6 +23,7 @@ from setle_encoder.local import LocalHost
 from setle_encoder.worker import messages, stream
 from setle_encoder.worker.client import WorkerHost
 from setle_encoder.worker.frames import LARGEST_FRAME, frame, take_frame
+from tests.support import http as http_support
 from tests.support.encoders import random_ref, untrained_ref
 from tests.support.episodes import random_episode
 
@@ -152,6 +153,15 @@ def test_a_full_queue_answers_503_and_leaves_steps_alone(worker, host):
             host.encode_episodes(untrained_ref(), [EPISODE])
     host.check()
     assert len(host.encode_episodes(untrained_ref(), [EPISODE])) == 1
+
+
+def test_metrics_need_the_key_and_show_its_queues_and_stages(worker, host):
+    host.encode(untrained_ref(), EPISODE)
+    assert http_support.call(worker.url, "GET", "/metrics")[0] == 401
+    shown = http_support.metrics(worker.url, Authorization=f"Bearer {KEY}")
+    assert (shown["setle_queue_limit", "episodes"], shown["setle_queue_depth", "steps"]) == (2, 0)
+    assert shown["setle_request_seconds_count", "encode", "200"] >= 1
+    assert shown["setle_stage_seconds_count", "encode"] == shown["setle_step_batches_total",] >= 1
 
 
 def test_weights_are_uploaded_once_and_must_match_their_id(host):
