@@ -58,8 +58,13 @@ class Metrics(msgspec.Struct):
             for name, values in samples.items()
             if values and None not in values
         }
-        if now.updates:  # within batches, and between them
-            row["q_variance"] += statistics.pvariance([update.q_mean for update in now.updates])
+        if now.updates:
+            row["q_variance"] += statistics.pvariance(
+                [update.q_mean for update in now.updates]
+            )  # between batches
+            row["peak_loss"] = max(
+                update.discrete_loss + (update.position_loss or 0) for update in now.updates
+            )
         row["enrichment_frequency"] = now.enriched / now.steps
         if now.matches:
             row["match_diversity"] = len(set(now.matches)) / len(now.matches)
