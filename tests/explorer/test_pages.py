@@ -54,11 +54,13 @@ def serving(target):
         yield engine, client
 
 
-@pytest.fixture(scope="module", params=["embedded", "neo4j"])
+on_both_stores = pytest.mark.parametrize("site", ["embedded", "neo4j"], indirect=True)
+
+
+@pytest.fixture(scope="module")
 def site(request, tmp_path_factory):
-    target = (
-        request.getfixturevalue("neo4j_uri") if request.param == "neo4j" else tmp_path_factory.mktemp("m")
-    )
+    on_neo4j = getattr(request, "param", None) == "neo4j"
+    target = request.getfixturevalue("neo4j_uri") if on_neo4j else tmp_path_factory.mktemp("m")
     with serving(target) as (engine, client):
         site = Site(engine, client, STORED)
         site.namespace.annotate_task(Annotation(FOREIGN, {"goals": MARKUP}))
@@ -102,6 +104,7 @@ def crawl(site):
     return pages
 
 
+@on_both_stores
 def test_every_link_leads_to_a_page_that_can_load_and_run_nothing(site):
     pages = crawl(site)
     assert len(pages) >= 15
@@ -112,6 +115,7 @@ def test_every_link_leads_to_a_page_that_can_load_and_run_nothing(site):
         assert not re.search(r'<script| style=|(href|src)="(https?:|/)|<b id=', response.text)
 
 
+@on_both_stores
 def test_names_and_metadata_appear_as_typed(site):
     paths = ["", "/episodes", LONG, f"{LONG}/recall", f"/objects/{commonest_object(site)}", "/map"]
     for path in paths:
@@ -141,7 +145,8 @@ def test_tasks_show_their_success_over_time(site):
 )
 def test_the_list_is_ordered_across_its_pages(site, order, key):
     found = [name for page in (1, 2) for name in listed(site.get("/episodes", order=order, page=page))]
-    assert found == [episode.id for episode in sorted(STORED[::-1], key=key)]
+    newest_first = STORED[::-1]
+    assert found == [episode.id for episode in sorted(newest_first, key=key)]
 
 
 def test_the_list_is_filtered(site):
@@ -164,8 +169,13 @@ def test_the_graph_shows_every_step_of_a_long_episode_ten_at_a_time(site):
     assert re.findall(r"Step \d+: action (\d+)", page) == [str(step.action) for step in episode.steps[290:]]
     assert re.findall(r"<title>Steps (\d+) to", page) == [str(step) for step in range(0, 300, 10)]
     assert Counter(re.findall(r'class="edge ([\w-]+) s', page)) == {
-        "has-state": 11, "has-object": 33, "influences": 10, "outcome": 10,
-        "produces": 5, "contributes": 5, "takes-part": 5,
+        "has-state": 11,
+        "has-object": 33,
+        "influences": 10,
+        "outcome": 10,
+        "produces": 5,
+        "contributes": 5,
+        "takes-part": 5,
     }
     shared = {row.tobytes() for state in episode.states[290:] for row in state.objects.features}
     assert page.count('class="node object') == len(shared)
@@ -201,6 +211,7 @@ def test_an_object_links_the_episodes_that_show_it(site):
     assert "Steps 5 to 15</h2>" in site.get("/episodes/a", object=node)
 
 
+@on_both_stores
 def test_thumbnails_are_shown_wherever_their_object_is(site):
     for path in ("/objects", LONG, f"{LONG}/recall"):
         assert f'href="data:image/png;base64,{PNG}"' in site.get(path)
@@ -220,6 +231,7 @@ def test_an_object_without_a_thumbnail_borrows_only_a_look_alike_s(site):
     assert (page.count('class="node object'), page.count("<symbol")) == (3, 2)
 
 
+@on_both_stores
 def test_a_step_shows_what_recall_returns(site):
     moment = STORED[-1].moment(7)
     answer = site.namespace.recall(RecallQuery(moment.states, moment.steps, k=3, task=MARKUP))
@@ -249,7 +261,10 @@ def test_the_map_places_equal_episodes_together_and_samples_many(site, monkeypat
         Episode(
             [State([3e38], Objects([[0.0]] * 200, positions))] * 12,
             [Step(params=np.arange(9), reward=-3e38)] * 11,
-            task="t", success=False, terminated=False, truncated=True,
+            task="t",
+            success=False,
+            terminated=False,
+            truncated=True,
         )
         for positions in (None, np.full((200, 3), 3e38))
     ]
@@ -268,22 +283,24 @@ def test_unusual_episodes_are_drawn(site, stored):
         ("/episodes/gone", 404, "No episode 'gone'"),
         ("/episodes/ep-0?step=3", 404, "its steps run from 0 to 2"),
         ("/episodes/ep-0/recall?step=" + "9" * 18, 404, "its steps run from 0 to 2"),
-        ("/episodes/ep-0/recall?k=21", 422, "`k` in the address"),
-        ("/episodes/ep-0/recall?task=%00", 422, "`task` must be"),
+        ("/episodes/ep-0/recall?k=21", 422, "k in the address is wrong. Expected int <= 20"),
+        ("/episodes/ep-0/recall?task=%00", 422, "task must be"),
         ("/episodes/%00%ff", 404, "No episode"),
-        ("/episodes?page=0", 422, "`page` in the address"),
-        ("/episodes?" + urlencode({"order": MARKUP}), 422, "`order` in the address"),
+        ("/episodes?page=0", 422, "page in the address"),
+        ("/episodes?" + urlencode({"order": MARKUP}), 422, "order in the address"),
         ("/objects/%3Cb%3E", 404, "No object '<b>'"),
         ("/map?episode=gone", 404, "No episode 'gone'"),
         ("/no/such", 404, "no page 'no/such'"),
         ("-missing/episodes", 404, "No namespace"),
     ],
 )
+@on_both_stores
 def test_a_bad_address_gets_a_page_that_names_the_cause(site, path, status, message):
     assert message in words(site.get(path, status))
     assert f"{site.name}-missing" not in site.engine.names()
 
 
+@on_both_stores
 def test_a_deleted_episode_leaves_every_page(site):
     site = site.beside(random_episode(1))
     node = commonest_object(site)

@@ -3,6 +3,8 @@
 import base64
 import io
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,6 +76,15 @@ def test_an_episode_of_many_objects_keeps_the_first_64(working):
 def test_a_picture_that_is_no_image_is_named(picture):
     with pytest.raises(setle.InvalidInput, match="`thumbnail` must be a uint8 image"):
         png_of(picture)
+
+
+def test_the_manual_s_perceiver_stores_thumbnails(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "explorer.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    with setle.connect("my-memory", "quarters") as memory:
+        (summary,) = setle.all_episodes(memory)
+        assert pixels_of(memory.get(summary.id).thumbnails[0]).shape == (28, 28, 3)
 
 
 def first_steps(env_id):

@@ -83,5 +83,6 @@ def _style() -> tuple[str, dict[str, str]]:
 def render(request: Request, template: str, values: dict[str, Any], status: int = 200) -> HTMLResponse:
     style, headers = _style()
     reader = values.get("reader")
-    common = {"reader": None, "pictures": {}, "style": style, "links": Links(request, reader and reader.name)}
+    links = Links(request, reader and reader.name)
+    common: dict[str, Any] = {"reader": None, "pictures": {}, "style": style, "links": links}
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(common | values), status, headers)

@@ -45,7 +45,7 @@ class Trend(NamedTuple):
 def trend(outcomes: Sequence[bool]) -> Trend | None:
     if not (count := len(outcomes)):
         return None
-    span = min(count, max(10, count // 40))
+    span = min(count, max(10, count // 20))
     totals = np.concatenate([[0], np.cumsum(outcomes)])
     ends = np.linspace(1, count, max(2, min(count, _TREND_POINTS))).round().astype(int)
     starts = np.maximum(ends - span, 0)
@@ -54,19 +54,19 @@ def trend(outcomes: Sequence[bool]) -> Trend | None:
 
 
 class Strip(NamedTuple):
-    """Bars in a box of 300 by 40, for the first `shown` of `size` numbers."""
+    """Bars in a box of 300 by 40, for the first `shown` numbers of the vector."""
 
     path: str
     base: float
     shown: int
-    size: int
+    vector: Array
 
 
 def strip(vector: Array) -> Strip:
     base, heights = scaled(vector[:_MOST_BARS], 40)
     pitch = 300 / len(heights)
     return Strip(
-        bars(np.arange(len(heights)) * pitch, pitch * 0.8, base, heights), base, len(heights), len(vector)
+        bars(np.arange(len(heights)) * pitch, pitch * 0.8, base, heights), base, len(heights), vector
     )
 
 

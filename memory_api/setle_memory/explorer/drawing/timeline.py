@@ -60,7 +60,7 @@ def timeline(stored: Stored, shown: range, marked: str | None) -> Timeline:
         reward_base,
         float(max(returns, key=abs)),
         float(max(rewards, key=abs)),
-        _action_lanes([steps[start].action for start in starts], edges),
+        _action_lanes([steps[start].action for start in starts.tolist()], edges),
         _object_lanes(stored, starts, edges, marked),
         parts,
         parts[:: math.ceil(len(parts) / 12)],
