@@ -49,7 +49,8 @@ def _play(url: str, scripts: list[bytes], seconds: float) -> dict[str, int]:
             for _ in scripts
         ]
         for process, script in zip(agents, scripts, strict=True):
-            assert process.stdin and process.stdout
+            assert process.stdin
+            assert process.stdout
             process.stdin.write(script + b"\n")
             process.stdin.flush()
             process.stdout.readline()

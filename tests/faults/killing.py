@@ -135,7 +135,7 @@ def kill(work, target, name, rng):
             traceback.print_exc()
         os._exit(1)
     os.close(spoken)
-    with open(heard, "rb") as lines:
+    with os.fdopen(heard, "rb") as lines:
         started, turns = time.monotonic(), rng.randrange(9)
         first = b"".join(lines.readline() for _ in range(turns))
         time.sleep(rng.uniform(0, 2 * (time.monotonic() - started) / turns if turns else 0.03))

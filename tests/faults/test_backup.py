@@ -32,6 +32,7 @@ def fill(memory):
     memory.delete("ep-0")
     memory.encoders.activate(memory.encoders.publish(weights.untrained(memory.stats().sizes, 1)).id)
     memory.tasks.annotate("task", {"goals": 1})
+    memory.set_capacity(1_000, evict="failures-first")
     return seen(memory)
 
 

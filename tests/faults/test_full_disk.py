@@ -20,12 +20,10 @@ needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="prl
 
 def fill(memory):
     """How many episodes fitted."""
-    for seed in itertools.count():
-        try:
-            patience.patiently(memory.add, random_episode(seed))
-        except setle.StorageFull as error:
-            assert "disk is full" in str(error)  # noqa: PT017
-            return seed
+    seeds = itertools.count()
+    with pytest.raises(setle.StorageFull, match="disk is full"):
+        list(patience.patiently(memory.add, random_episode(seed)) for seed in seeds)
+    return next(seeds) - 1
 
 
 @contextlib.contextmanager

@@ -110,6 +110,27 @@ def test_a_copy_can_pin_and_roll_back_as_its_source_can(tmp_path, history):
         assert memory.recall(random_episode(0).moment(), encoder=memory.encoders.list()[1].id).matches
 
 
+def test_an_imported_capacity_never_evicts_what_was_there(tmp_path):
+    with setle.connect(tmp_path / "small") as small, setle.connect(tmp_path / "large") as large:
+        small.set_capacity(7)
+        small.add(random_episode(0))
+        large.add_all(map(random_episode, range(1, 4)))
+    export_memory(str(tmp_path / "small"), output := io.BytesIO())
+    import_memory(io.BytesIO(output.getvalue()), str(tmp_path / "large"))
+    with setle.connect(tmp_path / "large") as large:
+        assert (large.stats().episodes, large.stats().capacity.moments) == (4, None)
+
+
+def test_a_line_is_held_to_a_bodys_limits_unless_setle_exported_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(setle.limits, "MAX_BODY_BYTES", 300_000)
+    with setle.connect(tmp_path / "old") as memory:
+        memory.add(random_episode(0, steps=400))
+    export_memory(str(tmp_path / "old"), output := io.BytesIO())
+    with pytest.raises(setle.TooLarge, match="Line 1"):
+        import_memory(io.BytesIO(output.getvalue().splitlines()[2]), str(tmp_path / "new"))
+    assert import_memory(io.BytesIO(output.getvalue()), str(tmp_path / "new"))["episodes"] == 1
+
+
 def test_lines_without_ids_can_be_repeated_too(tmp_path):
     data = line() + line() + line(success=False) + line(id="named")
     assert imported(data, tmp_path)["episodes"] == 4

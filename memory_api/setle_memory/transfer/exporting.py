@@ -56,6 +56,8 @@ def _contents(memory: setle.Memory) -> Iterator[lines.Line]:
     for task in memory.tasks.list():
         if task.clusters:
             yield lines.Task(task.task, task.clusters)
+    if (capacity := memory.stats().capacity).moments:
+        yield lines.Capacity(capacity.moments, capacity.evict)
     for summary in setle.all_episodes(memory):
         with contextlib.suppress(NotFound):  # deleted since it was listed
             yield memory.get(summary.id)

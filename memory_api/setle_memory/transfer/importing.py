@@ -141,6 +141,10 @@ class _Import:
             case lines.Task(task, clusters):
                 self._memory.tasks.annotate(task, clusters)
                 self._counts["annotated_tasks"] += 1
+            case lines.Capacity(moments, evict):
+                stats = self._memory.stats()
+                if not (stats.episodes or stats.capacity.moments):  # a file never gets to evict what was here
+                    self._memory.set_capacity(moments, evict=evict)
             case lines.End(episodes):
                 if self._since_header not in (None, episodes):
                     raise InvalidInput(

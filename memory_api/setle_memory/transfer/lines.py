@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from setle import bodies, wire
+from setle.capacity import Eviction
 from setle.errors import InvalidInput, UnsupportedFormat
 from setle.records import Episode
 
@@ -42,6 +43,11 @@ class Task(_Tagged, frozen=True, tag="task"):
     clusters: dict[str, Any]
 
 
+class Capacity(_Tagged, frozen=True, tag="capacity"):
+    moments: int
+    evict: Eviction
+
+
 class End(_Tagged, frozen=True, tag="end"):
     """An export without this line was cut short."""
 
@@ -54,7 +60,7 @@ class Unnamed(msgspec.Struct, frozen=True):
     episode: Episode
 
 
-_Mark = Header | Section | Encoder | Activations | Task | End
+_Mark = Header | Section | Encoder | Activations | Task | Capacity | End
 Line = _Mark | Episode
 
 
