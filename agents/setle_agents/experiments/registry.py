@@ -22,7 +22,7 @@ def _encoder_experiment() -> Experiment:
 def _regimes_experiment(name: str, grid: str) -> Experiment:
     from setle_agents.experiments.regimes.experiment import RegimesExperiment
 
-    return RegimesExperiment(name, grid)
+    return RegimesExperiment(name, Path(__file__).with_name("regimes") / grid)
 
 
 BUILT_IN: dict[str, Callable[[], Experiment]] = {

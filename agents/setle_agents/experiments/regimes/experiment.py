@@ -1,16 +1,87 @@
-"""A grid of the regimes, whose report adds the counterparts of the paper's Figs. 16-32 and its claims."""
+"""A grid of the regimes, whose report adds the paper's metrics, its claims and its Figs. 16-32."""
 
 from pathlib import Path
 from typing import Any
 
+from setle_agents.dqn.metrics import STRETCH
+from setle_agents.experiments.experiment import Lab, Report
 from setle_agents.experiments.grid.experiment import GridExperiment
+from setle_agents.experiments.grid.trial import TrialResult
+from setle_agents.experiments.regimes.claims import RULE, Judged, judge_all
+from setle_agents.experiments.regimes.measures import MEASURES, Runs
+from setle_agents.experiments.regimes.pictures import SMOOTHING, pictures
+from setle_agents.experiments.statistics import Mean
+from setle_agents.experiments.text import table
+
+_TABLES = (
+    ("Mean return", "Success rate", "Reward frequency", "Enrichment frequency", "Match diversity"),
+    ("Mean Q", "Variance of Q over time", "Discrete loss", "Position loss"),
+)
 
 
 class RegimesExperiment(GridExperiment):
-    def __init__(self, name: str, grid: str) -> None:
-        super().__init__(Path(__file__).with_name(grid))
+    def __init__(self, name: str, grid: Path) -> None:
+        super().__init__(grid)
         self.name = name
 
     def plan(self) -> dict[str, Any]:
         """Seed by seed, so that an experiment that is stopped has whole seeds to compare."""
         return dict(sorted(super().plan().items(), key=lambda item: item[1].settings.seed))
+
+    def _report(self, lab: Lab, results: dict[str, TrialResult]) -> Report:
+        markdown, summary = super()._report(lab, results)
+        runs = Runs(
+            {
+                (cell.task, cell.agent): [results[name].run for name in cell.trials if name in results]
+                for cell in self._cells
+            }
+        )
+        claims = judge_all(runs)
+        parts = [
+            "## The paper's metrics",
+            "Over the whole of training, exploration included.",
+            *(_metrics(runs, measures) for measures in _TABLES),
+            "## The paper's claims",
+            RULE,
+            table(
+                ("Fig.", "Claim", "On", "Measure", "Said to be higher", "Than", "Verdict"),
+                map(_claim, claims),
+            ),
+            "## The paper's figures",
+            f"A point is the mean of the last {SMOOTHING * STRETCH:,} steps.",
+        ]
+        for name, caption, png in pictures(runs):
+            parts += [f"### {caption}", f"![{caption}]({lab.folder.write(f'{name}.png', png).name})"]
+        metrics = [
+            {"task": task, "agent": agent, **{name: runs.mean(task, agent, name) for name in MEASURES}}
+            for task, agent in runs.cells
+        ]
+        return Report(
+            "\n\n".join([markdown.rstrip(), *parts]) + "\n", {**summary, "metrics": metrics, "claims": claims}
+        )
+
+
+def _metrics(runs: Runs, measures: tuple[str, ...]) -> str:
+    rows = [[*cell, *(_shown(runs.mean(*cell, measure)) for measure in measures)] for cell in runs.cells]
+    return table(("Task", "Agent", *measures), rows)
+
+
+def _claim(judged: Judged) -> list[str]:
+    claim = judged.claim
+    sides = [
+        f"{name}: {_shown(value)}" if isinstance(name, str) else f"{name:g}"
+        for name, value in ((claim.higher, judged.higher), (claim.lower, judged.lower))
+    ]
+    task = judged.task if judged.task == claim.task else f"{judged.task}, for {claim.task}"
+    return [claim.figures, claim.text, task, claim.measure, *sides, judged.verdict]
+
+
+def _shown(mean: Mean | float | None) -> str:
+    if not isinstance(mean, Mean):
+        return "-"
+    low, high = (_number(end) for end in mean.interval or (mean.mean, mean.mean))
+    return _number(mean.mean) + (f" ({low} to {high})" if low != high else "")
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -1,0 +1,99 @@
+"""What section 5.3 of the paper claims, and whether the runs bear it out."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from setle_agents.experiments.regimes.measures import Runs
+from setle_agents.experiments.statistics import Mean
+
+Verdict = Literal["reproduced", "not reproduced", "inconclusive"]
+
+LEAST_SEEDS = 3
+RULE = (
+    "A claim says that one figure is above another. It is reproduced if its 95% interval lies wholly above the "
+    "other's, and not reproduced if wholly below. If they meet, or with fewer than "
+    f"{LEAST_SEEDS} seeds, it is inconclusive."
+)
+
+
+class Claim(NamedTuple):
+    """`higher` and `lower` are agents or fixed values."""
+
+    figures: str
+    text: str
+    task: str
+    measure: str
+    higher: str | float
+    lower: str | float
+
+
+_SELECT, _OPTIMISE, _ADAPTER = "setle-select", "setle-optimise", "setle-adapter"
+_EMPTY, _CROSSING = "Empty-5x5", "SimpleCrossingS9N1"
+
+# Where the paper names no CREATE level, it is Push. No MiniGrid episode pays more than 1.
+CLAIMS = (
+    Claim("16", "Enrichment speeds up early learning", "Buckets", "Early return", _SELECT, "dqn"),
+    Claim("17", "Optimising through it beats selecting alone", "Basket", "Mean return", _OPTIMISE, _SELECT),
+    Claim("18", "The adapter lowers the position loss", "Push", "Position loss", _OPTIMISE, _ADAPTER),
+    Claim("19", "The adapter steadies Q", "Push", "Variance of Q over time", _OPTIMISE, _ADAPTER),
+    Claim("20", "Adapter and penalty raise the return", "Push", "Mean return", _ADAPTER, _OPTIMISE),
+    Claim("20", "The penalty widens the matches", "Push", "Match diversity", _ADAPTER, _OPTIMISE),
+    Claim("21, 23", "Soft updates lower the spikes of the loss", "Push", "Peak loss", _ADAPTER, "setle"),
+    Claim("22", "Soft updates steady Q", "Push", "Variance of Q over time", _ADAPTER, "setle"),
+    Claim("24, 25", "The full agent beats the baseline", "Push", "Mean return", "setle", "dqn"),
+    Claim("26", "The baseline never succeeds", "Push", "Successes", 0.5, "dqn"),
+    Claim("26", "Without the adapter, enrichment never succeeds", "Push", "Successes", 0.5, _OPTIMISE),
+    Claim("26", "With the adapter, it does", "Push", "Successes", _ADAPTER, 0.5),
+    Claim("27", "Adapter and penalty beat the baseline", "Push", "Mean return", _ADAPTER, "dqn"),
+    Claim("27", "Soft updates cost some return", "Push", "Mean return", _ADAPTER, "setle"),
+    Claim("28", "The baseline's Q exceeds any possible return", _EMPTY, "Mean Q", "dqn", 1.0),
+    Claim("28", "Enrichment keeps Q lower", _EMPTY, "Mean Q", "dqn", "setle"),
+    Claim("29, 30", "Enrichment collects more reward", _EMPTY, "Reward a step", "setle", "dqn"),
+    Claim("31", "The full agent succeeds more often", _CROSSING, "Successes", "setle", "dqn"),
+    Claim("31", "The baseline never succeeds", _CROSSING, "Successes", 0.5, "dqn"),
+    Claim("32", "Enrichment keeps Q lower", _CROSSING, "Mean Q", "dqn", "setle"),
+)
+# Not the paper's. They are judged on each task, in a grid that has these agents.
+CONTROLS = (
+    Claim("-", "Recall adds to the graph encoder", "", "Mean return", "setle", "no recall"),
+    Claim("-", "Evidence adds to enrichment", "", "Mean return", "with evidence", "setle"),
+)
+
+
+class Judged(msgspec.Struct, frozen=True):
+    """`task` is where it was tested."""
+
+    claim: Claim
+    task: str
+    higher: Mean | float | None
+    lower: Mean | float | None
+    verdict: Verdict
+
+
+def judge_all(runs: Runs) -> list[Judged]:
+    tests = [(claim, runs.nearest(claim.task)) for claim in CLAIMS]
+    controls = [claim for claim in CONTROLS if {claim.higher, claim.lower} <= {*runs.agents}]
+    tests += [(claim._replace(task=task), task) for claim in controls for task in runs.tasks]
+    judged = []
+    for claim, task in tests:
+        higher, lower = (
+            runs.mean(task, side, claim.measure) if isinstance(side, str) else side
+            for side in (claim.higher, claim.lower)
+        )
+        judged.append(Judged(claim, task, higher, lower, verdict(higher, lower)))
+    return judged
+
+
+def verdict(higher: Mean | float | None, lower: Mean | float | None) -> Verdict:
+    """By `RULE`."""
+    above, below = _interval(higher), _interval(lower)
+    if above and below and above[0] > below[1]:
+        return "reproduced"
+    return "not reproduced" if above and below and above[1] < below[0] else "inconclusive"
+
+
+def _interval(side: Mean | float | None) -> tuple[float, float] | None:
+    if isinstance(side, Mean):
+        return side.interval if side.runs >= LEAST_SEEDS else None
+    return None if side is None else (side, side)

@@ -1,0 +1,83 @@
+"""What the paper plots and compares, taken from finished runs."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from setle_agents.experiments.statistics import Floats, Mean, mean_of
+from setle_agents.running.run import RunResult
+
+CREATE_TASKS = ("Push", "Buckets", "Basket", "Belt", "Obstacle")
+
+
+class Runs(NamedTuple):
+    """Each seed's result, by the labels of its task and its agent."""
+
+    cells: Mapping[tuple[str, str], list[RunResult]]
+
+    @property
+    def tasks(self) -> list[str]:
+        return list(dict.fromkeys(task for task, _ in self.cells))
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(agent for _, agent in self.cells))
+
+    def nearest(self, task: str) -> str:
+        """The task that the paper used or, in a grid without it, the first of its domain."""
+        same_domain = [other for other in self.tasks if (other in CREATE_TASKS) == (task in CREATE_TASKS)]
+        return task if task in same_domain else same_domain[0]
+
+    def mean(self, task: str, agent: str, measure: str) -> Mean | None:
+        return mean_of([MEASURES[measure](run) for run in self.cells[task, agent]])
+
+
+def series(run: RunResult, name: str) -> Floats:
+    """One of the learner's metrics, `return` or `total_reward`, for each stretch. NaN where it has none."""
+    if name not in ("return", "total_reward"):
+        return np.array([row.get(name, np.nan) for row in run.metrics])
+    steps = series(run, "env_steps")
+    if name == "total_reward":
+        return np.cumsum(series(run, "reward_per_step") * np.diff(steps, prepend=0))
+    stretches = steps.searchsorted([end for end, _, _ in run.curve])
+    sums, counts = (np.bincount(stretches, weights, len(steps)) for weights in (_returns(run), None))
+    return sums / np.where(counts, counts, np.nan)
+
+
+def _returns(run: RunResult) -> list[float]:
+    return [total for _, total, _ in run.curve]
+
+
+def _over_time(
+    name: str, summary: Callable[[Floats], float] = np.mean
+) -> Callable[[RunResult], float | None]:
+    def measure(run: RunResult) -> float | None:
+        values = series(run, name)
+        known = values[~np.isnan(values)]
+        return float(summary(known)) if known.size else None
+
+    return measure
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+MEASURES: dict[str, Callable[[RunResult], float | None]] = {
+    "Mean return": lambda run: _mean(_returns(run)),
+    "Early return": lambda run: _mean([total for end, total, _ in run.curve if end <= run.env_steps / 4]),
+    "Best return": lambda run: max(_returns(run), default=None),
+    "Successes": lambda run: sum(won for _, _, won in run.curve),
+    "Failures": lambda run: sum(not won for _, _, won in run.curve),
+    "Success rate": lambda run: _mean([won for _, _, won in run.curve]),
+    "Reward a step": _over_time("reward_per_step"),
+    "Reward frequency": _over_time("reward_frequency"),
+    "Mean Q": _over_time("q_mean"),
+    "Variance of Q over time": _over_time("q_mean", np.var),
+    "Discrete loss": _over_time("discrete_loss"),
+    "Position loss": _over_time("position_loss"),
+    "Peak loss": _over_time("peak_loss"),
+    "Enrichment frequency": _over_time("enrichment_frequency"),
+    "Match diversity": _over_time("match_diversity"),
+}
