@@ -116,7 +116,8 @@ class Reader:
         changed = NotFound(f"The episode {episode_id!r} was stored or deleted just now. Reload the page")
         with self._contents() as contents:
             trace = contents.traces.get(episode_id)
-        if trace is None or trace.steps != len(episode.steps):
+        counts = [len(state.objects) for state in episode.states]
+        if trace is None or np.diff(trace.offsets).tolist() != counts:
             raise changed
 
         def names(table: NodeTable, slots: list[int]) -> Iterator[str]:
