@@ -20,6 +20,7 @@ def indexed(vectors, effort=match_index._EFFORT):
     index = vector_index.VectorIndex(vectors.shape[1], effort)
     for slots in np.array_split(np.arange(len(vectors), dtype=np.int32), 7):
         index.add(slots, vectors[slots])
+        index.settle()
     return index
 
 
@@ -57,6 +58,7 @@ def test_shared_nodes_follow_equations_7_and_8_however_they_are_batched(batch, e
         resolver = Resolver(table, 0.9)
         for nodes in [resolver.resolve(episode) for episode in vectors[start : start + batch]]:
             table.retain(nodes.ids, nodes.matrix)
+            table.settle()
             joined += nodes.matrix[nodes.links].tolist()
     firsts, expected = [], []
     for vector in vectors.reshape(-1, 4):
@@ -130,6 +132,7 @@ def test_cells_that_drift_has_emptied_are_given_up():
     for _ in range(20):
         vectors = unit_rows(rng.normal(size=16) + 0.01 * rng.normal(size=(9000, 16)))
         index.add(slots, vectors)
+        index.settle()
         assert index.nearest(vectors[7], 1, vector_index.ANY)[0] == [7]
         assert index._tree.room < 12 * len(slots)
         index.remove(slots)

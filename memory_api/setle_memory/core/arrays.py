@@ -26,7 +26,7 @@ def with_room(rows: Any, count: int) -> Any:
     """
     if count <= len(rows):
         return rows
-    shape = (max(count, 2 * len(rows)), *rows.shape[1:])
+    shape = (max(count, 3 * len(rows)), *rows.shape[1:])
     memory = np.zeros(math.prod(shape) * rows.itemsize + CACHE_LINE, np.uint8)
     grown = np.ndarray(shape, rows.dtype, memory, -memory.ctypes.data % CACHE_LINE)
     grown[: len(rows)] = rows

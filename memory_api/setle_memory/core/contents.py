@@ -76,6 +76,12 @@ class Contents:
                 assert_never(change)
         self.seq = seq
 
+    def settle(self) -> None:
+        """After a run of entries. Readers may go on meanwhile, as it changes nothing that they can see."""
+        levels = (index for embeddings in self.embeddings.values() for index in embeddings.levels.values())
+        for table in (self.objects, self.interactions, *levels):
+            table.settle()
+
     def _insert(self, seq: int, entry: changes.Inserted) -> None:
         trace = Trace(seq, entry, self.objects, self.interactions)
         self.traces[trace.id] = self._by_seq[seq] = trace

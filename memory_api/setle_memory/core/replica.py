@@ -88,3 +88,4 @@ class Replica:
                     self._contents, self._loaded = Contents(), False
                     raise
             self._on_change()
+        self._contents.settle()

@@ -38,6 +38,7 @@ class Resolver:
             firsts[unknown], founders = self._join(vectors[unknown])
             rows = unknown[founders]
             self._founded.retain([ids[row] for row in rows.tolist()], vectors[rows])
+            self._founded.settle()
         return firsts
 
     def _join(self, vectors: Array) -> tuple[Array, Slots]:

@@ -46,9 +46,6 @@ class NodeTable:
             return None
         return int(slot)
 
-    def users(self, slot: int) -> int:
-        return int(self._slots.users[slot])
-
     def vector(self, node: str) -> Array:
         vector: Array = self.features[self.slots([node])][0]
         return vector
@@ -71,6 +68,9 @@ class NodeTable:
     def release(self, slots: Slots) -> None:
         """Count one user fewer of each node, and drop those that nothing uses."""
         self._index.remove(self._slots.release(slots))
+
+    def settle(self) -> None:
+        self._index.settle()
 
     def identify(self, vectors: Array, threshold: float) -> list[str]:
         """The node that each vector would join, or "" for none."""

@@ -101,6 +101,9 @@ class MatchIndex:
     def _label_count(self) -> int:
         return _MIXED + 1 + len(self._labels) + len(self._spare_labels)
 
+    def settle(self) -> None:
+        self._vectors.settle()
+
     def vectors(self, keys: Keys) -> Array:
         vectors: Array = self._vectors.vectors[self._slots.find(keys)]
         return vectors

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 from setle.checks import Array
 from setle_memory.core.index.compiling import compiled
@@ -27,37 +26,48 @@ def hyperplanes(size: int) -> Array:
     return planes
 
 
-def sketch(vectors: Array, planes: Array) -> NDArray[np.uint64]:
-    return np.packbits(vectors @ planes > 0, axis=1, bitorder="little").view(np.uint64)
-
-
 @intrinsic  # type: ignore[untyped-decorator]
 def ones(_: Any, word: Any) -> Any:
     return word(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
 @compiled
-def weigh(query: Any, planes: Any) -> Any:
-    """For each word, the query's own bits and the three masks of their weights."""
-    heights = np.zeros(BITS, np.float32)
-    for axis in range(len(query)):
+def project(vectors: Any, row: int, planes: Any, heights: Any) -> None:
+    """How far above each hyperplane a vector lies."""
+    for bit in range(BITS):
+        heights[bit] = 0
+    for axis in range(len(planes)):
+        value = vectors[row, axis]
         for bit in range(BITS):
-            heights[bit] += query[axis] * planes[axis, bit]
-    scale = np.float32(_STEPS_A_DEVIATION / math.sqrt((heights * heights).sum() / BITS + 1e-30))
-    return _masks(heights[:64], scale), _masks(heights[64:], scale)
+            heights[bit] += value * planes[axis, bit]
 
 
 @compiled
-def _masks(heights: Any, scale: Any) -> Any:
-    one = np.uint64(1)
-    own = low = middle = high = np.uint64(0)
+def sketch_word(heights: Any, word: int) -> Any:
+    bits = np.uint64(0)
     for bit in range(64):
-        weight, place = np.uint64(min(abs(heights[bit]) * scale + np.float32(0.5), 7)), np.uint64(bit)
-        own |= np.uint64(heights[bit] > 0) << place
+        bits |= np.uint64(heights[np.uint64(64 * word + bit)] > 0) << np.uint64(bit)
+    return bits
+
+
+@compiled
+def weigh(heights: Any) -> Any:
+    """For each word, a query's own bits and the three masks of their weights."""
+    scale = np.float32(_STEPS_A_DEVIATION / math.sqrt((heights * heights).sum() / BITS + 1e-30))
+    return _masks(heights, 0, scale), _masks(heights, 1, scale)
+
+
+@compiled
+def _masks(heights: Any, word: int, scale: Any) -> Any:
+    one = np.uint64(1)
+    low = middle = high = np.uint64(0)
+    for bit in range(64):
+        height, place = heights[np.uint64(64 * word + bit)], np.uint64(bit)
+        weight = np.uint64(min(abs(height) * scale + np.float32(0.5), 7))
         low |= (weight & one) << place
         middle |= (weight >> one & one) << place
         high |= weight >> one >> one << place
-    return own, low, middle, high
+    return sketch_word(heights, word), low, middle, high
 
 
 @compiled

@@ -44,17 +44,17 @@ class Tree:
         return self._cells * self._effort.cell_size
 
     def _arrays(self) -> tuple[Any, ...]:
-        return self._links, self._normals, self._offsets, self._counts, self._members, self._sketches
+        forks = self._links, self._normals, self._offsets
+        return *forks, self._counts, self._members, self._sketches, self._hyperplanes
 
     def add(self, slots: Slots, vectors: Array) -> None:
         """`vectors` has a row for every slot of the index, these included."""
         self._cell_of = with_room(self._cell_of, len(vectors))
         for start in range(0, len(slots), _PLACED_TOGETHER):
             waiting = slots[start : start + _PLACED_TOGETHER]
-            words = sketches.sketch(vectors.take(waiting, axis=0), self._hyperplanes)
             reached, placed = np.zeros(len(waiting), np.int64), 0
             while True:
-                placed = _place(*self._arrays(), self._cell_of, vectors, waiting, words, reached, placed)
+                placed = _place(*self._arrays(), self._cell_of, vectors, waiting, reached, placed)
                 if placed == len(waiting):
                     break
                 self._split(reached[placed], vectors)
@@ -72,7 +72,7 @@ class Tree:
         least: float,
     ) -> tuple[Slots, Array]:
         """For each query, the `count` best slots with a wanted label and a cosine above `least`, then -1."""
-        stored = self._hyperplanes, vectors, labels, wanted
+        stored = vectors, labels, wanted
         found: tuple[Slots, Array] = search(
             *self._arrays(), *stored, queries.copy(), count, least, *self._effort[1:]
         )
@@ -83,7 +83,7 @@ class Tree:
         self._cells += 1
         if self._cells > len(self._counts):
             self._normals, self._offsets, self._counts, self._members, self._sketches = (
-                with_room(array, 2 * self._cells) for array in self._arrays()[1:]
+                with_room(array, 3 * self._cells) for array in self._arrays()[1:-1]
             )
             self._links = with_room(self._links, 2 * len(self._counts))
         points = vectors.take(self._members[lower], axis=0)
@@ -101,7 +101,7 @@ class Tree:
 
 def _widest_direction(points: Array) -> Array:
     """Roughly their first principal component. Zero if they are all equal: a search then visits both halves."""
-    centred = points - np.full(len(points), 1 / len(points), np.float32) @ points
+    centred = points - np.einsum("ij->j", points) / len(points)
     direction: Array = centred[0]
     for _ in range(_POWER_ITERATIONS):
         direction = (centred @ direction) @ centred
@@ -116,11 +116,11 @@ def _place(
     offsets: Any,
     counts: Any,
     members: Any,
-    cell_words: Any,
+    words: Any,
+    hyperplanes: Any,
     cell_of: Any,
     vectors: Any,
     slots: Any,
-    words: Any,
     reached: Any,
     start: int,
 ) -> int:
@@ -128,7 +128,7 @@ def _place(
 
     All rows go down a level at a time, so that their waits for memory overlap.
     """
-    descending = True
+    descending, heights = True, np.empty(sketches.BITS, np.float32)
     while descending:
         descending = False
         for row in range(start, len(slots)):
@@ -142,13 +142,14 @@ def _place(
         if column == members.shape[1]:
             return row
         members[cell, column], cell_of[slot], counts[cell] = slot, cell, column + 1
+        sketches.project(vectors, slot, hyperplanes, heights)
         for word in range(sketches.WORDS):
-            cell_words[cell, word, column] = words[row, word]
+            words[cell, word, column] = sketches.sketch_word(heights, word)
     return len(slots)
 
 
 @compiled
-def _take_out(counts: Any, members: Any, cell_words: Any, cell_of: Any, slots: Any) -> None:
+def _take_out(counts: Any, members: Any, words: Any, cell_of: Any, slots: Any) -> None:
     for slot in slots:
         cell, column = cell_of[slot], 0
         while members[cell, column] != slot:
@@ -156,4 +157,4 @@ def _take_out(counts: Any, members: Any, cell_words: Any, cell_of: Any, slots: A
         last = counts[cell] - 1
         members[cell, column], counts[cell] = members[cell, last], last
         for word in range(sketches.WORDS):
-            cell_words[cell, word, column] = cell_words[cell, word, last]
+            words[cell, word, column] = words[cell, word, last]

@@ -40,13 +40,22 @@ class VectorIndex:
         if (end := max(self._end, self._count)) > len(self.labels):
             self.vectors, self.labels = with_room(self.vectors, end), with_room(self.labels, end)
         self.vectors[slots], self.labels[slots], self._end = vectors, label, end
-        if self._tree and self._tree.room <= _MOST_ROOM_A_VECTOR * max(self._count, COMPILED_FROM):
+        if self._tree:
             self._tree.add(slots, self.vectors)
-        elif end > COMPILED_FROM:
+
+    def settle(self) -> None:
+        """Make a tree if that is due. Searches may run meanwhile, but no other change."""
+        if self._tree:
+            due = self._tree.room > _MOST_ROOM_A_VECTOR * max(self._count, COMPILED_FROM)
+        else:
+            due = self._end > COMPILED_FROM
+        if due:
             from setle_memory.core.index.tree import Tree  # numba is slow to import
 
-            self._tree = Tree(vectors.shape[1], self._effort)
-            self._tree.add(self.labels.nonzero()[0].astype(np.int32), self.vectors)
+            tree = Tree(self.vectors.shape[1], self._effort)
+            tree.add(self.labels.nonzero()[0].astype(np.int32), self.vectors)
+            tree.nearest(self.vectors, self.labels, ANY, self.vectors[:1], 1, 1.0)  # compiles the search
+            self._tree = tree
 
     def remove(self, slots: Slots) -> None:
         self._count -= len(slots)

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 from setle_memory.core.arrays import CACHE_LINE
 from setle_memory.core.index.compiling import compiled
-from setle_memory.core.index.sketches import difference, ones, reach, weigh
+from setle_memory.core.index.sketches import BITS, difference, ones, project, reach, weigh
 
 _READ_TOGETHER = 24
 # The radius for the first cells. It leaves out next to nothing, however few dimensions the data spans.
@@ -51,10 +51,11 @@ def search(
     slots = np.full((len(queries), count), -1, np.int32)
     cosines = np.full((len(queries), count), least, np.float32)
     differences, flags = np.empty(members.shape[1], np.uint64), np.empty(members.shape[1], np.uint8)
-    columns = np.empty(members.shape[1], np.int64)
+    columns, heights = np.empty(members.shape[1], np.int64), np.empty(BITS, np.float32)
     waiting, scores = np.empty(_READ_TOGETHER, np.int32), np.empty(_READ_TOGETHER, np.float32)
     for row in range(len(queries)):
-        masks = weigh(queries[row], hyperplanes)
+        project(queries, row, hyperplanes, heights)
+        masks = weigh(heights)
         distance, most_different = _bounds(least, margin)
         frontier, visits, held = [(0.0, links[0])], 0, 0
         coming = _next_cell(frontier, math.inf, links, normals, offsets, queries, row)
