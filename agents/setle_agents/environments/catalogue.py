@@ -24,7 +24,7 @@ def make_world(
 ) -> World:
     """Any registered Gymnasium id, or `module:Id`. `perceiver` names an image perceiver."""
     options = perceiver_options or {}
-    env = _make(env_id, env_options)
+    env = make_env(env_id, env_options)
     task = task_name(env)
     lineage = {kind.__name__ for kind in type(env.unwrapped).__mro__}
     if "MiniGridEnv" in lineage:
@@ -53,7 +53,7 @@ def make_world(
     )
 
 
-def _make(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
+def make_env(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
     if env_id.startswith(("MiniGrid-", "BabyAI-")):
         importlib.import_module("minigrid")  # registers its ids
     try:

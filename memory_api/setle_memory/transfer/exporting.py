@@ -20,13 +20,7 @@ from setle_memory.transfer import lines
 
 def export_memory(target: str, output: BinaryIO, namespace: str | None = None) -> dict[str, Any]:
     """Write every namespace of `target`, or only the one named. Returns what was written."""
-    names = _namespaces(target)
-    if namespace is not None:
-        if checks.namespace(namespace) not in names:
-            raise NotFound(
-                f"No namespace {namespace!r} in {target}, which holds: {', '.join(names) or 'none'}"
-            )
-        names = [namespace]
+    names = _namespaces(target) if namespace is None else [require_namespace(target, namespace)]
     written: Counter[type] = Counter()
     output.write(lines.render(lines.Header(lines.FORMAT_VERSION, names)))
     for name in names:
@@ -61,6 +55,13 @@ def _contents(memory: setle.Memory) -> Iterator[lines.Line]:
     for summary in setle.all_episodes(memory):
         with contextlib.suppress(NotFound):  # deleted since it was listed
             yield memory.get(summary.id)
+
+
+def require_namespace(target: str, namespace: str) -> str:
+    """Unlike connecting, this creates no memory in a misnamed folder."""
+    if checks.namespace(namespace) not in (names := _namespaces(target)):
+        raise NotFound(f"No namespace {namespace!r} in {target}, which holds: {', '.join(names) or 'none'}")
+    return namespace
 
 
 def _namespaces(target: str) -> list[str]:
