@@ -22,7 +22,7 @@ def fill(memory):
     """How many episodes fitted."""
     seeds = itertools.count()
     with pytest.raises(setle.StorageFull, match="disk is full"):
-        list(patience.patiently(memory.add, random_episode(seed)) for seed in seeds)
+        [patience.patiently(memory.add, random_episode(seed)) for seed in seeds]
     return next(seeds) - 1
 
 

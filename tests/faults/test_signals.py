@@ -125,5 +125,5 @@ def test_the_other_long_commands(tmp_path, stop, arguments, is_busy):
 @either_signal
 def test_the_worker(tmp_path, stop):
     with running(tmp_path, "worker", "--device", "cpu", "--port", 0, "--json", code=0) as worker:
-        assert metrics(json_line(worker)["url"])
+        json_line(worker)  # and it is stopped the moment that it says it is ready
         stop(worker)

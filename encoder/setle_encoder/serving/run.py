@@ -1,6 +1,5 @@
 """Run an app on uvicorn, behind the guard."""
 
-import contextlib
 import gc
 import signal
 import socket
@@ -48,8 +47,13 @@ class Listener:
             timeout_graceful_shutdown=30,
         )
         gc.freeze()  # what start-up loaded stays; scanning it again would only stall requests
-        # uvicorn raises the signal again once it has stopped; this lets the caller's clean-up run.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with contextlib.suppress(KeyboardInterrupt), self._socket:
+        server = uvicorn.Server(config)
+        # uvicorn listens only once its loop runs, and raises the signal again before the caller has cleaned up.
+        before = {
+            number: signal.signal(number, server.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        with self._socket:
             on_ready(self.url)
-            uvicorn.Server(config).run([self._socket])
+            server.run([self._socket])
+        for number, handler in before.items():
+            signal.signal(number, handler)
