@@ -20,7 +20,6 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
 from benchmarks.support import print_table
-from setle import Memory, MemoryWrapper
 from setle_agents.environments.catalogue import make_world
 from setle_agents.environments.world import Goal
 from setle_agents.experiments.memories import Memories
@@ -30,6 +29,8 @@ from setle_agents.running.loop import Played
 from setle_agents.running.run import RunSettings, Training, run
 
 TASKS = ("MiniGrid-Empty-5x5-v0", "MiniGrid-DoorKey-5x5-v0")
+
+Wrap = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
 
 
 class Recipe(NamedTuple):
@@ -101,20 +102,20 @@ class _UntilSolved(BaseCallback):
         return True
 
 
-def _environment(task: str, memory: Memory | None) -> gym.Env[Any, Any]:
+def _environment(task: str) -> gym.Env[Any, Any]:
     env = gym.make(task)
-    if task not in CONTROL:
-        # VecNormalize casts what it has normalised to the space's type, and uint8 would keep next to nothing.
-        env = DtypeObservation(FlattenObservation(ImgObsWrapper(env)), np.float32)
-    return env if memory is None else MemoryWrapper(env, memory)
+    if task in CONTROL:
+        return env
+    # VecNormalize casts what it has normalised to the space's type, and uint8 would keep next to nothing.
+    return DtypeObservation(FlattenObservation(ImgObsWrapper(env)), np.float32)
 
 
-def ppo_curve(task: str, seed: int, budget: int, memory: Memory | None = None) -> Curve:
-    """Train until the task is solved or the budget is spent. A memory changes only the observation."""
+def ppo_curve(task: str, seed: int, budget: int, wrap: Wrap | None = None) -> Curve:
+    """Train until the task is solved or the budget is spent. Returns are read from inside `wrap`."""
     recipe, watcher = CONTROL.get(task, _MINIGRID), _UntilSolved(goal_of(task), budget)
-    envs = make_vec_env(functools.partial(_environment, task, memory), recipe.environments)
+    envs = make_vec_env(functools.partial(_environment, task), recipe.environments, wrapper_class=wrap)
     with contextlib.closing(VecNormalize(envs) if recipe.normalise else envs) as envs:
-        policy = "MlpPolicy" if memory is None else "MultiInputPolicy"
+        policy = "MlpPolicy" if wrap is None else "MultiInputPolicy"
         # Environment i gets PPO's seed + i, so neighbouring seeds would share layouts.
         model = PPO(policy, envs, seed=seed * recipe.environments, device="cpu", **recipe.options)
         model.learn(max(budget, _SCHEDULE_STEPS), watcher)

@@ -17,6 +17,7 @@ from setle.answers import (
     Stats,
     TaskInfo,
 )
+from setle.asynchronous import AsyncMemory, connect_async
 from setle.connection import connect
 from setle.errors import (
     Conflict,
@@ -39,12 +40,14 @@ from setle.memory import Memory, all_episodes
 from setle.perception import Perceiver, StepReader, Transition
 from setle.records import Episode, Object, Objects, PerceiverSpec, State, Step, Thumbnail, Window
 from setle.sizes import Sizes
+from setle.vector import VectorMemoryWrapper
 from setle.working_memory import WorkingMemory
 from setle.wrapper import MemoryWrapper
 
 __all__ = [
     "Affordance",
     "Affordances",
+    "AsyncMemory",
     "Conflict",
     "Edge",
     "EncoderInfo",
@@ -86,8 +89,10 @@ __all__ = [
     "Unauthorized",
     "Unavailable",
     "UnsupportedFormat",
+    "VectorMemoryWrapper",
     "Window",
     "WorkingMemory",
     "all_episodes",
     "connect",
+    "connect_async",
 ]

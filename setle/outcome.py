@@ -5,10 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 
 def succeeded(
     env: gym.Env[Any, Any], rewards: Sequence[float], terminated: bool, info: Mapping[str, Any]
+) -> bool:
+    return succeeded_under(env.unwrapped.spec, rewards, terminated, info)
+
+
+def succeeded_under(
+    spec: EnvSpec | None, rewards: Sequence[float], terminated: bool, info: Mapping[str, Any]
 ) -> bool:
     """Whether a finished episode was a success.
 
@@ -20,14 +27,13 @@ def succeeded(
     for key in ("success", "is_success"):
         if key in info:
             return bool(info[key])
-    if _reaches_threshold(env, rewards, terminated):
+    if _reaches_threshold(spec, rewards, terminated):
         return True
     best_before = max(rewards[:-1], default=0.0)
     return bool(terminated) and (rewards[-1] >= best_before if best_before < 0 else rewards[-1] > best_before)
 
 
-def _reaches_threshold(env: gym.Env[Any, Any], rewards: Sequence[float], terminated: bool) -> bool:
-    spec = env.unwrapped.spec
+def _reaches_threshold(spec: EnvSpec | None, rewards: Sequence[float], terminated: bool) -> bool:
     if spec is None or spec.reward_threshold is None or sum(rewards) < spec.reward_threshold:
         return False
     # Under a negative threshold, an episode that is cut off early has only had no time to pay its costs.
@@ -35,6 +41,6 @@ def _reaches_threshold(env: gym.Env[Any, Any], rewards: Sequence[float], termina
     return terminated or spec.reward_threshold > 0 or len(rewards) >= full_length
 
 
-def task_name(env: gym.Env[Any, Any]) -> str:
+def task_name(env: gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]) -> str:
     spec = env.unwrapped.spec
     return type(env.unwrapped).__name__ if spec is None else spec.id

@@ -1,8 +1,9 @@
 """Default perception for any Gymnasium space: observations as flat vectors, actions as ids or params."""
 
+import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from setle.errors import InvalidInput
 from setle.perception import Transition
 from setle.records import PerceiverSpec, State, Step
 
-_TEXT_SIZE = 32
+TEXT_SIZE = 32
 _LONGEST_ONE_HOT = 1024
 _MOST_PIXELS = 32 * 32
 _MOST_UNPOOLED = 8192
@@ -44,19 +45,26 @@ class SpacePerceiver:
 
 def _flattener(space: spaces.Space[Any]) -> Flatten:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        items = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-        parts = [(key, _flattener(part)) for key, part in items]
+        parts = [(key, _flattener(part)) for key, part in parts_of(space)]
         return lambda value: np.concatenate([flatten(value[key]) for key, flatten in parts] or [[]])
     if isinstance(space, spaces.Box):
         return _box_flattener(space)
-    if isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U"):
-        return _words
+    if is_text(space):
+        return words
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         choices = int(space.n if isinstance(space, spaces.Discrete) else space.nvec.sum())
         if choices > _LONGEST_ONE_HOT:
             return _bits
     _fixed_size(space, "a `perceiver` that makes states")
     return lambda value: spaces.flatten(space, value)
+
+
+def parts_of(space: "spaces.Dict | spaces.Tuple[Any]") -> Iterable[tuple[Any, spaces.Space[Any]]]:
+    return space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+
+
+def is_text(space: spaces.Space[Any]) -> bool:
+    return isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U")
 
 
 def _fixed_size(space: spaces.Space[Any], remedy: str) -> int:
@@ -92,12 +100,12 @@ def _bits(choices: Any) -> Any:
     return np.unpackbits(np.asarray(choices, "<i8").reshape(-1).view(np.uint8))
 
 
-def _words(text: str) -> Any:
+@functools.lru_cache(maxsize=1024)
+def words(text: str) -> Any:
     """Words count most, so that similar texts are near. The whole text counts too, so that order matters."""
-    words = text.split()
-    codes = [xxhash.xxh3_64_intdigest(item.encode(errors="replace")) for item in (*words, f" {text}")]
-    signs = _bits(np.array(codes, np.uint64).view(np.int64)).reshape(len(codes), -1)[:, :_TEXT_SIZE] * 2.0 - 1
-    return signs.sum(axis=0) / math.sqrt(_TEXT_SIZE * len(codes))
+    codes = [xxhash.xxh3_64_intdigest(item.encode(errors="replace")) for item in (*text.split(), f" {text}")]
+    signs = _bits(np.array(codes, np.uint64).view(np.int64)).reshape(len(codes), -1)[:, :TEXT_SIZE] * 2.0 - 1
+    return signs.sum(axis=0) / math.sqrt(TEXT_SIZE * len(codes))
 
 
 class SpaceActions:
@@ -153,12 +161,39 @@ class SpaceActions:
             joint = joint * len(choice) + choice.index(value)
         return self.ids[joint]
 
+    def action_of(self, step: Step) -> Any:
+        """The action that a step was read from."""
+        params: Any = np.empty(0) if step.params is None else step.params
+        known = not self.ids if step.action is None else step.action in self.ids
+        if not known or len(params) != self.params_size:
+            raise checks.refuse("step", f"an action of {self._space}", (step.action, step.params))
+        sizes = [len(choice) for choice in self._choices]
+        places = () if step.action is None else np.unravel_index(self.ids.index(step.action), sizes)
+        chosen = (choice[place] for choice, place in zip(self._choices, places, strict=True))
+        values = []
+        for (leaf, _), in_id in zip(_leaves(self._space, None), self._in_id, strict=True):
+            if in_id:
+                own = np.fromiter(chosen, leaf.dtype, len(_choices(leaf)))
+                values.append(own.reshape(leaf.shape or ())[()])
+            else:
+                own, params = np.split(params, [spaces.flatdim(leaf)])
+                values.append(spaces.unflatten(leaf, own))
+        return _assembled(self._space, iter(values))
+
 
 def _leaves(space: spaces.Space[Any], value: Any) -> list[tuple[spaces.Space[Any], Any]]:
     if not isinstance(space, spaces.Dict | spaces.Tuple):
         return [(space, value)]
-    items = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-    return [leaf for key, part in items for leaf in _leaves(part, None if value is None else value[key])]
+    return [
+        leaf for key, part in parts_of(space) for leaf in _leaves(part, None if value is None else value[key])
+    ]
+
+
+def _assembled(space: spaces.Space[Any], leaves: Iterator[Any]) -> Any:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return next(leaves)
+    parts = {key: _assembled(part, leaves) for key, part in parts_of(space)}
+    return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
 
 
 def _choices(space: spaces.Space[Any]) -> list[range]:

@@ -1,3 +1,6 @@
+import functools
+import pickle
+
 import gymnasium as gym
 import minigrid  # noqa: F401
 import numpy as np
@@ -8,38 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import setle
 from setle import patience
 from setle.spaces import SpaceActions, SpacePerceiver
-
-
-class Sampled(gym.Env):
-    """Three steps of anything; then it terminates, and the next time it is truncated."""
-
-    def __init__(self, observation_space, action_space):
-        self.observation_space, self.action_space, self.episodes = observation_space, action_space, 0
-
-    def reset(self, *, seed=None, options=None):
-        self.steps, self.episodes = 0, self.episodes + 1
-        return self.observation_space.sample(), {}
-
-    def step(self, action):
-        self.steps += 1
-        over, odd = np.bool_(self.steps == 3), np.bool_(self.episodes % 2)
-        return self.observation_space.sample(), np.float32(over), over & odd, over & ~odd, {}
-
-
-def play(env, seed=0):
-    observation, _ = env.reset(seed=seed)
-    env.action_space.seed(seed)
-    seen, over = [observation], False
-    while not over:
-        observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
-        seen.append(observation)
-        over = terminated or truncated
-    return seen
-
-
-def stored(memory):
-    return [memory.get(summary.id) for summary in setle.all_episodes(memory)]
-
+from tests.support.environments import Sampled, play, stored
 
 BOX = spaces.Box(-1, 1, (2, 2))
 SPACES = [
@@ -105,7 +77,7 @@ def test_the_memory_vector_teaches_a_policy(embedded):
             env.step(action)
     observation, over = env.reset()[0], False
     while not over:
-        routes = observation["memory"][4:].reshape(4, 7)[:, 6]
+        routes = observation["memory"][4:32].reshape(4, 7)[:, 6]
         observation, reward, over, _, _ = env.step(int(routes.argmax()))
     assert reward == 1
 
@@ -180,3 +152,25 @@ def test_an_outage_on_the_last_step_loses_no_episode(embedded, monkeypatch, call
 def test_being_cut_off_before_the_costs_add_up_is_no_success(embedded, task):
     play(setle.MemoryWrapper(gym.make(task, max_episode_steps=5), embedded))
     assert [episode.success for episode in stored(embedded)] == [False]
+
+
+@pytest.mark.parametrize("space", SPACES[:3] + SPACES[4:6] + SPACES[7:8], ids=str)
+def test_a_step_gives_back_its_action(space):
+    actions, state = SpaceActions(space), setle.State([0.0])
+    space.seed(0)
+    for action in [space.sample() for _ in range(5)]:
+        restored = actions.action_of(actions(setle.Transition(0, state, action, 0, 0, state, {})))
+        assert restored in space
+        assert np.allclose(spaces.flatten(space, restored), spaces.flatten(space, action))
+
+
+def test_a_split_observation_still_gives_the_whole_one(embedded):
+    make = functools.partial(gym.make, "MiniGrid-Empty-5x5-v0")
+    own, _ = make().reset(seed=0)
+    split, _ = setle.MemoryWrapper(make(), embedded).reset(seed=0)
+    assert set(split) == {"memory", "observation/direction", "observation/image", "observation/mission/words"}
+    assert np.array_equal(split["observation/image"], own["image"])
+    assert pickle.loads(pickle.dumps(split))["observation"]["mission"] == own["mission"]
+    raw = setle.MemoryWrapper(make(), embedded, raw=True)
+    assert raw.observation_space["observation"] == make().observation_space
+    assert set(raw.reset()[0]) == {"memory", "observation"}
