@@ -136,3 +136,18 @@ def test_cells_that_drift_has_emptied_are_given_up():
         assert index.nearest(vectors[7], 1, vector_index.ANY)[0] == [7]
         assert index._tree.room < 12 * len(slots)
         index.remove(slots)
+
+
+def test_a_rare_task_is_searched_exactly(embedded, monkeypatch):
+    monkeypatch.setattr(vector_index, "COMPILED_FROM", 10)
+    embedded.add_all(random_episode(seed, steps=9, task="common") for seed in range(100))
+    embedded.add(random_episode(100, task="rare"))
+    window = random_episode(101).moment()
+    everything = [
+        match for match in embedded.recall(window, k=1000, max_nodes=0).matches if match.task == "rare"
+    ]
+    found = embedded.recall(window, k=3, task="rare").matches
+    assert [(match.episode_id, match.step) for match in found] == [
+        (m.episode_id, m.step) for m in everything[:3]
+    ]
+    assert len(embedded.recall(window, k=50, task="rare").matches) == 7

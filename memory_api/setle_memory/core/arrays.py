@@ -15,7 +15,7 @@ Slots = np.ndarray[tuple[int, ...], np.dtype[np.signedinteger[Any]]]
 def unit_rows(vectors: Array) -> Array:
     """Each row at length 1; a zero row stays zero. float64 keeps huge and tiny rows in range."""
     wide = vectors.astype(np.float64)
-    wide /= np.sqrt(np.vecdot(wide, wide, keepdims=True) + 1e-300)
+    wide /= np.sqrt(np.vecdot(wide, wide) + 1e-300)[:, None]
     return wide.astype(np.float32)
 
 

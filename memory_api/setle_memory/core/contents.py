@@ -78,9 +78,11 @@ class Contents:
 
     def settle(self) -> None:
         """After a run of entries. Readers may go on meanwhile, as it changes nothing that they can see."""
-        levels = (index for embeddings in self.embeddings.values() for index in embeddings.levels.values())
-        for table in (self.objects, self.interactions, *levels):
-            table.settle()
+        self.objects.settle()
+        self.interactions.settle()
+        for embeddings in self.embeddings.values():
+            for index in embeddings.levels.values():
+                index.settle()
 
     def _insert(self, seq: int, entry: changes.Inserted) -> None:
         trace = Trace(seq, entry, self.objects, self.interactions)

@@ -25,11 +25,11 @@ class Embeddings:
     def remove(self, trace: Trace) -> None:
         if trace.id in self.episode_ids:
             self.episode_ids.remove(trace.id)
-            self.levels["moment"].remove(trace, _moment_keys(trace), 0)
-            self.levels["episode"].remove(trace, _content_key(trace), trace.steps)
+            self.levels["moment"].remove(trace, 0)
+            self.levels["episode"].remove(trace, trace.steps)
 
     def whole(self, trace: Trace) -> Array:
-        vector: Array = self.levels["episode"].vectors(_content_key(trace))[0]
+        vector: Array = self.levels["episode"].vectors(trace)[0]
         return vector
 
 

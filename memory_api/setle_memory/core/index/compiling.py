@@ -14,7 +14,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba
 
     made: Callable[..., Any] = numba.njit(
-        function, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy"
+        function, cache=True, forceinline=True, fastmath={"reassoc", "contract"}, error_model="numpy"
     )
     return made
 

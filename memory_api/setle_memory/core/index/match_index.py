@@ -1,8 +1,9 @@
 """Top-k search over moments or episodes, with filters and the reuse penalty."""
 
+import functools
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,16 @@ import numpy as np
 from setle.checks import Array
 from setle.queries import Selection
 from setle_encoder.hosting import EMBEDDING_SIZE
-from setle_memory.core.arrays import with_room
+from setle_memory.core.arrays import Slots, with_room
 from setle_memory.core.index.effort import Effort
 from setle_memory.core.index.key_slots import Keys, KeySlots
-from setle_memory.core.index.vector_index import ANY, VectorIndex, Wanted
+from setle_memory.core.index.vector_index import ANY, VectorIndex
 from setle_memory.core.trace import Trace
 
-_EFFORT = Effort(cell_size=1024, sure_cells=32, radius=0.6, margin=1.0)
+_EFFORT = Effort(cell_size=1024, sure_cells=32, radius=0.62, first_margin=1.0, margin=1.0)
 _STEP_BITS = 20
+# A filter that passes under one slot in this many is quicker to answer by reading all of those.
+_FEW = 80
 # A slot's label is that of its members' task and outcome, or this if they differ: every filter looks at it.
 _MIXED = 1
 
@@ -28,6 +31,15 @@ class Hit(NamedTuple):
     trace: Trace
     step: int
     score: float
+
+
+@dataclass(slots=True)
+class _Group:
+    """The episodes of one task and outcome, each with its slots."""
+
+    label: int
+    members: int = 0
+    slots: dict[int, Slots] = field(default_factory=dict)
 
 
 class MatchIndex:
@@ -43,13 +55,18 @@ class MatchIndex:
         self._sole_members = np.zeros(0, np.int64)
         self._members: dict[int, dict[int, list[int]]] = {}
         """By slot and label, where a slot has had several."""
-        self._labels: dict[_Kind, int] = {}
+        self._groups: dict[_Kind, _Group] = {}
         self._spare_labels: list[int] = []
-        self._episodes: Counter[_Kind] = Counter()
 
     def add(self, trace: Trace, keys: Keys, first_step: int, vectors: Array) -> None:
-        label, first = self._take_label((trace.task, trace.success)), (trace.seq << _STEP_BITS) + first_step
+        if (group := self._groups.get(kind := (trace.task, trace.success))) is None:
+            group = self._groups[kind] = _Group(
+                self._spare_labels.pop() if self._spare_labels else self._label_count()
+            )
+        label, first = group.label, (trace.seq << _STEP_BITS) + first_step
         slots, new = self._slots.retain(keys)
+        group.slots[trace.seq] = slots
+        group.members += len(slots)
         if len(new):
             fresh = slots.take(new)
             self._vectors.add(fresh, vectors.take(new, axis=0), label)
@@ -73,8 +90,13 @@ class MatchIndex:
     def _members_of(self, slot: int) -> dict[int, list[int]]:
         return self._members.get(slot) or {self._vectors.labels.item(slot): [self._sole_members.item(slot)]}
 
-    def remove(self, trace: Trace, keys: Keys, first_step: int) -> None:
-        slots, label = self._slots.find(keys), self._drop_label((trace.task, trace.success))
+    def remove(self, trace: Trace, first_step: int) -> None:
+        group = self._groups[trace.task, trace.success]
+        slots, label = group.slots.pop(trace.seq), group.label
+        group.members -= len(slots)
+        if not group.members:
+            del self._groups[trace.task, trace.success]
+            self._spare_labels.append(label)
         for member, slot in enumerate(slots.tolist(), (trace.seq << _STEP_BITS) + first_step):
             if by_label := self._members.get(slot):
                 by_label[label].remove(member)
@@ -84,38 +106,25 @@ class MatchIndex:
                     del self._members[slot]
         self._vectors.remove(self._slots.release(slots))
 
-    def _take_label(self, kind: _Kind) -> int:
-        if kind not in self._labels:
-            self._labels[kind] = self._spare_labels.pop() if self._spare_labels else self._label_count()
-        self._episodes[kind] += 1
-        return self._labels[kind]
-
-    def _drop_label(self, kind: _Kind) -> int:
-        label = self._labels[kind]
-        self._episodes[kind] -= 1
-        if not self._episodes[kind]:
-            del self._episodes[kind], self._labels[kind]
-            self._spare_labels.append(label)
-        return label
-
     def _label_count(self) -> int:
-        return _MIXED + 1 + len(self._labels) + len(self._spare_labels)
+        return _MIXED + 1 + len(self._groups) + len(self._spare_labels)
 
     def settle(self) -> None:
         self._vectors.settle()
 
-    def vectors(self, keys: Keys) -> Array:
-        vectors: Array = self._vectors.vectors[self._slots.find(keys)]
+    def vectors(self, trace: Trace) -> Array:
+        vectors: Array = self._vectors.vectors[self._groups[trace.task, trace.success].slots[trace.seq]]
         return vectors
 
     def search(self, embedding: Array, query: Selection) -> list[Hit]:
         """The k best, newest first among equals. Fewer only when fewer pass the filters."""
-        allowed = self._allowed(query)
-        if allowed == set():
+        groups = self._allowed(query)
+        if groups == []:
             return []
-        width, wanted = query.k, self._wanted(allowed)
+        allowed = None if groups is None else {group.label for group in groups}
+        width, nearest = query.k, self._searcher(groups)
         while True:
-            slots, cosines = self._vectors.nearest(embedding, width, wanted)
+            slots, cosines = nearest(embedding, width)
             ranked = self._rank(slots, cosines, allowed, query)
             # A slot that was not looked at scores no more than the last one that was.
             if len(slots) < width or (len(ranked) == query.k and ranked[-1][0] >= cosines[-1]):
@@ -125,20 +134,24 @@ class MatchIndex:
                 ]
             width *= 6
 
-    def _allowed(self, query: Selection) -> set[int] | None:
-        """The labels that pass the filters, or None for all."""
+    def _allowed(self, query: Selection) -> list[_Group] | None:
+        """The groups that pass the filters, or None for all."""
         if query.task is None and query.success is None:
             return None
         outcomes = (True, False) if query.success is None else (query.success,)
-        kinds = self._labels if query.task is None else [(query.task, outcome) for outcome in outcomes]
-        return {self._labels[kind] for kind in kinds if kind[1] in outcomes and kind in self._labels}
+        kinds = self._groups if query.task is None else [(query.task, outcome) for outcome in outcomes]
+        groups = [self._groups[kind] for kind in kinds if kind[1] in outcomes and kind in self._groups]
+        return None if len(groups) == len(self._groups) else groups
 
-    def _wanted(self, allowed: set[int] | None) -> Wanted:
-        if allowed is None or len(allowed) == len(self._labels):
-            return ANY
+    def _searcher(self, groups: list[_Group] | None) -> Callable[[Array, int], tuple[list[int], list[float]]]:
+        if groups is None:
+            return functools.partial(self._vectors.nearest, wanted=ANY)
+        if _FEW * sum(group.members for group in groups) < len(self._slots):
+            among = np.unique(np.concatenate([slots for group in groups for slots in group.slots.values()]))
+            return functools.partial(self._vectors.nearest_among, among=among)
         wanted = np.zeros(self._label_count(), np.bool_)
-        wanted[[_MIXED, *allowed]] = True
-        return wanted
+        wanted[[_MIXED, *[group.label for group in groups]]] = True
+        return functools.partial(self._vectors.nearest, wanted=wanted)
 
     def _rank(
         self, slots: list[int], cosines: list[float], allowed: set[int] | None, query: Selection

@@ -1,4 +1,4 @@
-"""128-bit sketches, which show without reading a vector that it cannot be near a query.
+"""Sketches of 64-bit words, which show without reading a vector that it cannot be near a query.
 
 A bit says on which side of a random hyperplane a vector lies (Charikar, 2002). A near vector seldom falls
 on the other side of a plane that the query is far from, so each differing bit is weighed by that distance.
@@ -8,81 +8,75 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from setle.checks import Array
+from setle_memory.core.arrays import CACHE_LINE
 from setle_memory.core.index.compiling import compiled
+from setle_memory.core.index.intrinsics import ones
 
-BITS = 128
-WORDS = BITS // 64
 # A weight is a distance in these steps, from 0 to 7: three bits, which three masks hold.
 _STEPS_A_DEVIATION = 2.8
 
 
 def hyperplanes(size: int) -> Array:
-    """As near to orthogonal as they can be, which repeat less of each other than independent ones."""
-    left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=(size, BITS)), full_matrices=False)
+    """For each word, 64 that are as near to orthogonal as can be, and so repeat little of each other.
+
+    A vector that fits a cache line is as quick to read as more words would be.
+    """
+    words = 1 if 4 * size <= CACHE_LINE else 4
+    left, _, right = np.linalg.svd(
+        np.random.default_rng(0).normal(size=(words, size, 64)), full_matrices=False
+    )
     planes: Array = (left @ right).astype(np.float32)
     return planes
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def ones(_: Any, word: Any) -> Any:
-    return word(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
-
-
 @compiled
-def project(vectors: Any, row: int, planes: Any, heights: Any) -> None:
-    """How far above each hyperplane a vector lies."""
-    for bit in range(BITS):
+def sketch_word(vectors: Any, row: int, planes: Any, word: int, heights: Any) -> Any:
+    """It leaves in `heights` how far above each of the word's planes the vector lies."""
+    for bit in range(64):
         heights[bit] = 0
-    for axis in range(len(planes)):
+    for axis in range(planes.shape[1]):
         value = vectors[row, axis]
-        for bit in range(BITS):
-            heights[bit] += value * planes[axis, bit]
-
-
-@compiled
-def sketch_word(heights: Any, word: int) -> Any:
+        for bit in range(64):
+            heights[bit] += value * planes[word, axis, bit]
     bits = np.uint64(0)
     for bit in range(64):
-        bits |= np.uint64(heights[np.uint64(64 * word + bit)] > 0) << np.uint64(bit)
+        bits |= np.uint64(heights[bit] > 0) << np.uint64(bit)
     return bits
 
 
 @compiled
-def weigh(heights: Any) -> Any:
-    """For each word, a query's own bits and the three masks of their weights."""
-    scale = np.float32(_STEPS_A_DEVIATION / math.sqrt((heights * heights).sum() / BITS + 1e-30))
-    return _masks(heights, 0, scale), _masks(heights, 1, scale)
-
-
-@compiled
-def _masks(heights: Any, word: int, scale: Any) -> Any:
+def weigh(queries: Any, row: int, planes: Any, heights: Any, masks: Any) -> None:
+    """For each word, fills `masks` with a query's own bits and the three bits of their weights."""
     one = np.uint64(1)
-    low = middle = high = np.uint64(0)
-    for bit in range(64):
-        height, place = heights[np.uint64(64 * word + bit)], np.uint64(bit)
-        weight = np.uint64(min(abs(height) * scale + np.float32(0.5), 7))
-        low |= (weight & one) << place
-        middle |= (weight >> one & one) << place
-        high |= weight >> one >> one << place
-    return sketch_word(heights, word), low, middle, high
+    for word in range(len(planes)):
+        own, squares = sketch_word(queries, row, planes, word, heights), np.float32(1e-30)
+        for bit in range(64):
+            squares += heights[bit] * heights[bit]
+        scale = np.float32(_STEPS_A_DEVIATION / math.sqrt(squares / 64))
+        low = middle = high = np.uint64(0)
+        for bit in range(64):
+            weight, place = np.uint64(min(abs(heights[bit]) * scale + np.float32(0.5), 7)), np.uint64(bit)
+            low |= (weight & one) << place
+            middle |= (weight >> one & one) << place
+            high |= weight >> one >> one << place
+        masks[word, 0], masks[word, 1], masks[word, 2], masks[word, 3] = own, low, middle, high
 
 
 @compiled
-def difference(word: Any, masks: Any) -> Any:
-    """The summed weights of the bits in which one word of a sketch differs from the query."""
-    own, low, middle, high = masks
+def difference(word: Any, own: Any, low: Any, middle: Any, high: Any) -> Any:
+    """The summed weights of the bits in which one word of a sketch differs from the query's."""
     differing, two = word ^ own, np.uint64(2)
     return ones(differing & low) + two * (ones(differing & middle) + two * ones(differing & high))
 
 
 @compiled
-def reach(cosine: float, margin: float) -> Any:
+def reach(cosine: float, words: int, margin: float) -> Any:
     """The most that a vector with this cosine plausibly differs by: the mean, and `margin` deviations."""
-    cosine = min(1.0, max(-1.0, cosine))
-    angle = math.acos(cosine)
-    mean = BITS * (1 - cosine) / math.sqrt(2 * math.pi)
-    variance = BITS * max(0.0, angle - cosine * math.sin(angle)) / math.pi
-    return np.uint64(max(0.0, _STEPS_A_DEVIATION * (mean + margin * math.sqrt(variance))) + 2)
+    if cosine <= -1:
+        return np.uint64(2**32)
+    angle = math.acos(min(1.0, cosine))
+    mean = 64 * words * (1 - cosine) / math.sqrt(2 * math.pi)
+    variance = 64 * words * max(0.0, angle - cosine * math.sin(angle)) / math.pi
+    return np.uint64(_STEPS_A_DEVIATION * (mean + margin * math.sqrt(variance)) + 2)

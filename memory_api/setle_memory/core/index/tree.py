@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from setle.checks import Array
 from setle_memory.core.arrays import Slots, with_room
-from setle_memory.core.index import sketches
 from setle_memory.core.index.compiling import compiled
 from setle_memory.core.index.effort import Effort
+from setle_memory.core.index.sketches import hyperplanes, sketch_word
 from setle_memory.core.index.walk import height, search
 
 _POWER_ITERATIONS = 4
@@ -28,15 +28,15 @@ class Tree:
 
     def __init__(self, size: int, effort: Effort) -> None:
         self._effort = effort
-        self._hyperplanes = sketches.hyperplanes(size)
+        self._hyperplanes = hyperplanes(size)
         self._cells = 1
         self._links: Slots = np.array([~0], np.int32)
         self._normals: Array = np.zeros((0, size), np.float32)
         self._offsets: Array = np.zeros(0, np.float32)
         self._counts: Slots = np.zeros(1, np.int32)
-        self._members: Slots = np.zeros((1, effort.cell_size), np.int32)
-        # Word by word within a cell, so that one instruction compares several members.
-        self._sketches = np.zeros((1, sketches.WORDS, effort.cell_size), np.uint64)
+        # The first word of each member's sketch, which a search scans; and its slot with the other words.
+        self._heads = np.zeros((1, effort.cell_size), np.uint64)
+        self._members = np.zeros((1, effort.cell_size, len(self._hyperplanes)), np.uint64)
         self._cell_of: Slots = np.zeros(0, np.int32)
 
     @property
@@ -45,7 +45,7 @@ class Tree:
 
     def _arrays(self) -> tuple[Any, ...]:
         forks = self._links, self._normals, self._offsets
-        return *forks, self._counts, self._members, self._sketches, self._hyperplanes
+        return *forks, self._counts, self._heads, self._members, self._hyperplanes
 
     def add(self, slots: Slots, vectors: Array) -> None:
         """`vectors` has a row for every slot of the index, these included."""
@@ -60,7 +60,7 @@ class Tree:
                 self._split(reached[placed], vectors)
 
     def remove(self, slots: Slots) -> None:
-        _take_out(self._counts, self._members, self._sketches, self._cell_of, slots)
+        _take_out(self._counts, self._heads, self._members, self._cell_of, slots)
 
     def nearest(
         self,
@@ -82,20 +82,21 @@ class Tree:
         lower, upper, fork = ~self._links[link], self._cells, self._cells - 1
         self._cells += 1
         if self._cells > len(self._counts):
-            self._normals, self._offsets, self._counts, self._members, self._sketches = (
+            self._normals, self._offsets, self._counts, self._heads, self._members = (
                 with_room(array, 3 * self._cells) for array in self._arrays()[1:-1]
             )
             self._links = with_room(self._links, 2 * len(self._counts))
-        points = vectors.take(self._members[lower], axis=0)
+        slots = self._members[lower, :, 0].astype(np.intp)
+        points = vectors.take(slots, axis=0)
         self._normals[fork] = _widest_direction(points)
         heights, half = points @ self._normals[fork], len(points) // 2
         order = heights.argpartition(half)
         self._offsets[fork] = heights[order[half]]
-        members, words = self._members[lower].take(order), self._sketches[lower].take(order, axis=1)
-        self._members[lower, :half], self._members[upper, :half] = members[:half], members[half:]
-        self._sketches[lower, :, :half], self._sketches[upper, :, :half] = words[:, :half], words[:, half:]
+        for array in (self._heads, self._members):
+            ordered = array[lower].take(order, axis=0)
+            array[lower, :half], array[upper, :half] = ordered[:half], ordered[half:]
         self._counts[lower] = self._counts[upper] = half
-        self._cell_of[members[half:]] = upper
+        self._cell_of[slots[order[half:]]] = upper
         self._links[link], self._links[2 * fork + 1], self._links[2 * fork + 2] = fork, ~lower, ~upper
 
 
@@ -115,9 +116,9 @@ def _place(
     normals: Any,
     offsets: Any,
     counts: Any,
+    heads: Any,
     members: Any,
-    words: Any,
-    hyperplanes: Any,
+    planes: Any,
     cell_of: Any,
     vectors: Any,
     slots: Any,
@@ -128,7 +129,7 @@ def _place(
 
     All rows go down a level at a time, so that their waits for memory overlap.
     """
-    descending, heights = True, np.empty(sketches.BITS, np.float32)
+    descending, heights = True, np.empty(64, np.float32)
     while descending:
         descending = False
         for row in range(start, len(slots)):
@@ -141,20 +142,20 @@ def _place(
         column = counts[cell]
         if column == members.shape[1]:
             return row
-        members[cell, column], cell_of[slot], counts[cell] = slot, cell, column + 1
-        sketches.project(vectors, slot, hyperplanes, heights)
-        for word in range(sketches.WORDS):
-            words[cell, word, column] = sketches.sketch_word(heights, word)
+        members[cell, column, 0], cell_of[slot], counts[cell] = slot, cell, column + 1
+        heads[cell, column] = sketch_word(vectors, slot, planes, 0, heights)
+        for word in range(1, len(planes)):
+            members[cell, column, word] = sketch_word(vectors, slot, planes, word, heights)
     return len(slots)
 
 
 @compiled
-def _take_out(counts: Any, members: Any, words: Any, cell_of: Any, slots: Any) -> None:
+def _take_out(counts: Any, heads: Any, members: Any, cell_of: Any, slots: Any) -> None:
     for slot in slots:
         cell, column = cell_of[slot], 0
-        while members[cell, column] != slot:
+        while members[cell, column, 0] != np.uint64(slot):
             column += 1
         last = counts[cell] - 1
-        members[cell, column], counts[cell] = members[cell, last], last
-        for word in range(sketches.WORDS):
-            words[cell, word, column] = words[cell, word, last]
+        heads[cell, column], counts[cell] = heads[cell, last], last
+        for word in range(members.shape[2]):
+            members[cell, column, word] = members[cell, last, word]

@@ -71,9 +71,10 @@ class VectorIndex:
             return slots, cosines[0, : len(slots)].tolist()
         labels = self.labels[: self._end]
         among = (labels if wanted is ANY else wanted.take(labels)).nonzero()[0]
-        scores = (self.vectors[: self._end] @ query).take(among)
-        best = _best_first(scores, count)
-        return among[best].tolist(), scores[best].tolist()
+        return _best_first(among, (self.vectors[: self._end] @ query).take(among), count)
+
+    def nearest_among(self, query: Array, count: int, among: Slots) -> tuple[list[int], list[float]]:
+        return _best_first(among, self.vectors.take(among, axis=0) @ query, count)
 
     def closest(self, queries: Array, least: float) -> tuple[Slots, Array]:
         """For each query, the nearest slot and its cosine. A cosine under `least` may be of another slot."""
@@ -87,8 +88,9 @@ class VectorIndex:
         return best, scores[np.arange(len(best)), best]
 
 
-def _best_first(scores: Array, count: int) -> Slots:
-    if len(scores) <= max(count, 256):
-        return (-scores).argsort(kind="stable")[:count]
-    best = scores.argpartition(-count)[-count:]
-    return best[(-scores[best]).argsort(kind="stable")]
+def _best_first(slots: Slots, scores: Array, count: int) -> tuple[list[int], list[float]]:
+    if len(scores) > max(count, 256):
+        kept = scores.argpartition(-count)[-count:]
+        slots, scores = slots[kept], scores[kept]
+    best = (-scores).argsort(kind="stable")[:count]
+    return slots[best].tolist(), scores[best].tolist()

@@ -1,19 +1,20 @@
-"""The search through a tree: nearest cells first, reading only the vectors that their sketches allow."""
+"""The search through a tree: nearest cells first, reading only the vectors that their sketches allow.
+
+Its time goes to waiting for memory. So each stage asks for what the next one needs, and that runs a cell later.
+"""
 
 import heapq
 import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from setle_memory.core.arrays import CACHE_LINE
 from setle_memory.core.index.compiling import compiled
-from setle_memory.core.index.sketches import BITS, difference, ones, project, reach, weigh
+from setle_memory.core.index.intrinsics import ones, prefetch
+from setle_memory.core.index.sketches import difference, reach, weigh
 
-_READ_TOGETHER = 24
+_READ_TOGETHER = 12
 # The radius for the first cells. It leaves out next to nothing, however few dimensions the data spans.
 _SURE_RADIUS = 1.25
 # Columns compared in one go. Cell sizes are multiples of it.
@@ -35,9 +36,9 @@ def search(
     normals: Any,
     offsets: Any,
     counts: Any,
+    heads: Any,
     members: Any,
-    words: Any,
-    hyperplanes: Any,
+    planes: Any,
     vectors: Any,
     labels: Any,
     wanted: Any,
@@ -46,43 +47,43 @@ def search(
     least: float,
     sure_cells: int,
     radius: float,
+    first_margin: float,
     margin: float,
 ) -> Any:
     slots = np.full((len(queries), count), -1, np.int32)
     cosines = np.full((len(queries), count), least, np.float32)
-    differences, flags = np.empty(members.shape[1], np.uint64), np.empty(members.shape[1], np.uint8)
-    columns, heights = np.empty(members.shape[1], np.int64), np.empty(BITS, np.float32)
-    waiting, scores = np.empty(_READ_TOGETHER, np.int32), np.empty(_READ_TOGETHER, np.float32)
+    heights, masks = np.empty(64, np.float32), np.empty((len(planes), 4), np.uint64)
+    columns, waiting = np.empty((2, heads.shape[1]), np.int64), np.empty(_READ_TOGETHER, np.int64)
     for row in range(len(queries)):
-        project(queries, row, hyperplanes, heights)
-        masks = weigh(heights)
-        distance, most_different = _bounds(least, margin)
-        frontier, visits, held = [(0.0, links[0])], 0, 0
+        weigh(queries, row, planes, heights, masks)
+        distance, first_reach, whole_reach = _bounds(least, len(planes), first_margin, margin)
+        frontier = [(0.0, links[0])]
         coming = _next_cell(frontier, math.inf, links, normals, offsets, queries, row)
-        while coming >= 0:
-            cell, visits = coming, visits + 1
-            farthest = distance * (_SURE_RADIUS if visits < sure_cells else radius)
-            coming = _next_cell(frontier, farthest, links, normals, offsets, queries, row)
-            found = _sift(
-                words, counts, cell, max(coming, 0), masks, most_different, differences, flags, columns
-            )
+        sifted, found, visits, held = 0, 0, 0, 0
+        while coming >= 0 or found:
+            cell, visits, now_found = coming, visits + 1, 0
+            if cell >= 0:
+                farthest = distance * (_SURE_RADIUS if visits < sure_cells else radius)
+                coming = _next_cell(frontier, farthest, links, normals, offsets, queries, row)
+                now_found = _sift(
+                    heads, members, counts, cell, coming, masks, first_reach, columns, visits % 2
+                )
             for index in range(found):
-                if differences[columns[index]] <= most_different:
-                    waiting[held], held = members[cell, columns[index]], held + 1
+                column = columns[1 - visits % 2, index]
+                slot = np.int64(members[sifted, column, 0])
+                near = _whole_difference(heads, members, sifted, column, masks) <= whole_reach
+                if near and (not len(wanted) or wanted[labels[slot]]):
+                    _fetch_row(vectors, slot)
+                    waiting[held], held = slot, held + 1
                 # The first cell most likely holds a close match, which spares most of the others.
-                if held == _READ_TOGETHER or (visits == 1 and index == found - 1):
-                    _read(
-                        vectors,
-                        labels,
-                        wanted,
-                        queries[row],
-                        waiting[:held],
-                        scores,
-                        slots[row],
-                        cosines[row],
+                if held == _READ_TOGETHER or (visits == 2 and index == found - 1):
+                    _read(vectors, queries, row, waiting, held, slots, cosines)
+                    distance, first_reach, whole_reach = _bounds(
+                        cosines[row, -1], len(planes), first_margin, margin
                     )
-                    (distance, most_different), held = _bounds(cosines[row, -1], margin), 0
-        _read(vectors, labels, wanted, queries[row], waiting[:held], scores, slots[row], cosines[row])
+                    held = 0
+            sifted, found = cell, now_found
+        _read(vectors, queries, row, waiting, held, slots, cosines)
     return slots, cosines
 
 
@@ -96,94 +97,83 @@ def _next_cell(
     distance, target = heapq.heappop(frontier)
     while target >= 0:
         above = height(normals, offsets, target, queries, row)
-        heapq.heappush(frontier, (distance + abs(above), links[2 * target + 1 + int(above <= 0)]))
+        other = links[2 * target + 1 + int(above <= 0)]
+        heapq.heappush(frontier, (distance + abs(above), other))
         target = links[2 * target + 1 + int(above > 0)]
+    if frontier and frontier[0][1] >= 0:
+        _fetch_row(normals, frontier[0][1])
     return ~np.int64(target)
 
 
 @compiled
-def _bounds(cosine: float, margin: float) -> Any:
-    """How far off a vector with this cosine is, and how different its sketch. Under -1, there is no bound."""
-    if cosine < -1:
-        return math.inf, np.uint64(2**32)
-    return math.sqrt(max(1e-6, 2.0 - 2.0 * cosine)), reach(np.float64(cosine), margin)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, address: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> None:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), number(0), number(3), number(1)])
-
-    return types.void(address), emit
+def _bounds(worst: float, words: int, first_margin: float, margin: float) -> Any:
+    """For a vector that beats this cosine: how far off it may be, and its first word and its whole sketch."""
+    cosine = np.float64(worst)
+    distance = math.inf if cosine < -1 else math.sqrt(max(1e-6, 2 - 2 * cosine))
+    return distance, reach(cosine, 1, first_margin), reach(cosine, words, margin)
 
 
 @compiled
 def _sift(
-    words: Any,
+    heads: Any,
+    members: Any,
     counts: Any,
     cell: int,
     coming: int,
     masks: Any,
     most: Any,
-    differences: Any,
-    flags: Any,
     columns: Any,
+    turn: int,
 ) -> int:
-    """Lists the cell's columns whose sketches differ by at most `most`, and counts them.
-
-    Meanwhile it has the coming cell fetched from memory.
-    """
-    first, second = masks
-    count = counts[cell]
-    padded = (count + _RUN - 1) // _RUN * _RUN  # whole vector instructions
-    ahead = np.int64(words.ctypes.data) + coming * words.strides[0]
+    """Lists the cell's columns whose first words differ by at most `most`, and counts them."""
+    own, low, middle, high = masks[0, 0], masks[0, 1], masks[0, 2], masks[0, 3]
+    padded = (counts[cell] + _RUN - 1) // _RUN * _RUN
+    ahead = 8 * counts[coming] if coming >= 0 else 0
+    found = 0
     for start in range(0, padded, _RUN):
-        for line in range(8 * start, 8 * (start + _RUN), CACHE_LINE):
-            _prefetch(ahead + line)
-            _prefetch(ahead + line + words.strides[1])
+        for line in range(8 * start, min(8 * (start + _RUN), ahead), CACHE_LINE):
+            prefetch(heads, coming * heads.strides[0] + line)
+        left = np.uint64(0)
         for offset in range(_RUN):
             column = np.uint64(start + offset)  # unsigned, so that the loop has no branch for negatives
-            differences[column] = difference(words[cell, 0, column], first) + difference(
-                words[cell, 1, column], second
-            )
-            flags[column] = differences[column] <= most
-    # Few flags are set, so they are looked at eight at a time.
-    eights, found = flags.view(np.uint64), 0
-    for index in range(padded // 8):
-        left = eights[index]
+            near = difference(heads[cell, column], own, low, middle, high) <= most
+            left |= np.uint64(near) << np.uint64(offset)
         while left:
             rest = left & (left - np.uint64(1))
-            columns[found] = 8 * index + np.int64(ones((left ^ rest) - np.uint64(1))) // 8
-            left, found = rest, found + (columns[found] < count)
+            flagged = start + np.int64(ones((left ^ rest) - np.uint64(1)))
+            prefetch(members, cell * members.strides[0] + flagged * members.strides[1])
+            columns[turn, found] = flagged
+            left, found = rest, found + (flagged < counts[cell])
+    for line in range(8 * padded, ahead, CACHE_LINE):
+        prefetch(heads, coming * heads.strides[0] + line)
     return found
 
 
 @compiled
-def _read(
-    vectors: Any, labels: Any, wanted: Any, query: Any, candidates: Any, scores: Any, slots: Any, cosines: Any
-) -> None:
-    """Ranks the wanted candidates in among the best so far."""
-    kept = len(candidates)
-    if len(wanted):
-        kept = 0
-        for slot in candidates:
-            candidates[kept] = slot
-            kept += wanted[labels[slot]]
-    for index in range(kept):
-        for line in range(0, min(vectors.strides[0], 4 * CACHE_LINE), CACHE_LINE):
-            _prefetch(np.int64(vectors.ctypes.data) + candidates[index] * vectors.strides[0] + line)
-    for index in range(kept):
-        slot, cosine = candidates[index], np.float32(0)
-        for axis in range(len(query)):
-            cosine += vectors[slot, axis] * query[axis]
-        scores[index] = cosine
-    for index in range(kept):
-        place = len(slots) - 1
-        if scores[index] > cosines[place]:
-            while place and scores[index] > cosines[place - 1]:
-                cosines[place], slots[place] = cosines[place - 1], slots[place - 1]
+def _whole_difference(heads: Any, members: Any, cell: int, column: int, masks: Any) -> Any:
+    total = np.uint64(0)
+    for word in range(len(masks)):
+        bits = members[cell, column, word] if word else heads[cell, column]
+        total += difference(bits, masks[word, 0], masks[word, 1], masks[word, 2], masks[word, 3])
+    return total
+
+
+@compiled
+def _fetch_row(rows: Any, row: int) -> None:
+    for line in range(0, min(rows.strides[0], 4 * CACHE_LINE), CACHE_LINE):
+        prefetch(rows, row * rows.strides[0] + line)
+
+
+@compiled
+def _read(vectors: Any, queries: Any, row: int, waiting: Any, held: int, slots: Any, cosines: Any) -> None:
+    """Ranks the waiting slots in among a query's best so far."""
+    for index in range(held):
+        slot, cosine = waiting[index], np.float32(0)
+        for axis in range(queries.shape[1]):
+            cosine += vectors[slot, axis] * queries[row, axis]
+        place = slots.shape[1] - 1
+        if cosine > cosines[row, place]:
+            while place and cosine > cosines[row, place - 1]:
+                cosines[row, place], slots[row, place] = cosines[row, place - 1], slots[row, place - 1]
                 place -= 1
-            cosines[place], slots[place] = scores[index], candidates[index]
+            cosines[row, place], slots[row, place] = cosine, slot
