@@ -20,8 +20,8 @@ def _recall_agent(world: World, memory: Memory, rng: np.random.Generator) -> Age
         from setle_agents.recall.tools.agent import ToolAgent  # slow to import, and only CREATE needs it
 
         return ToolAgent(world, memory, rng)
-    if world.task.startswith("Rooms") and world.subtask:
-        from setle_agents.structure.memory.recall import RoomRecallAgent
+    if world.subtask:
+        from setle_agents.structure.memory.recall import RoomRecallAgent  # slow to import as well
 
         return RoomRecallAgent(world, memory, rng)
     return RecallAgent(world, memory, rng)

@@ -25,12 +25,22 @@ def _regimes_experiment(name: str, grid: str) -> Experiment:
     return RegimesExperiment(name, Path(__file__).with_name("regimes") / grid)
 
 
+def _structure_experiment(name: str, **simulations: int) -> Experiment:
+    from setle_agents.experiments.structure.experiment import StructureExperiment
+
+    return StructureExperiment(name, **simulations)
+
+
 BUILT_IN: dict[str, Callable[[], Experiment]] = {
     **{
         path.stem: functools.partial(GridExperiment, path)
         for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))
     },
     "encoder": _encoder_experiment,
+    "structure": functools.partial(_structure_experiment, "structure"),
+    "structure-quick": functools.partial(
+        _structure_experiment, "structure-quick", rooms=10, castles=2, recall=2
+    ),
     "setle": functools.partial(_regimes_experiment, "setle", "full.toml"),
     "setle-quick": functools.partial(_regimes_experiment, "setle-quick", "quick.toml"),
 }

@@ -26,15 +26,14 @@ class RecallAgent:
                 f"The recall agent needs Discrete actions; {world.task} has {space}. Try `random`"
             )
         actions = range(int(space.start), int(space.start + space.n))
-        self._world = world
+        self._task = world.task
         self._memory = memory
         self._evidence = EvidencePolicy(actions, rng)
         self._navigator = Navigator(actions, world, memory, rng)
         self._options: RecallOptions = {}
 
     def begin(self, observation: Any, *, learning: bool) -> None:
-        weights = {info.task: _OTHER_TASKS for info in self._memory.tasks.list()}
-        weights[self._world.task_of(observation)] = 1.0
+        weights = {info.task: _OTHER_TASKS for info in self._memory.tasks.list()} | {self._task: 1.0}
         # Affordances change only when an episode is stored, so they come with the first recall alone.
         self._options = {
             "max_nodes": 0,

@@ -13,7 +13,7 @@ from setle_encoder.perception.compiled import Floats, Ints
 NO_CELLS, LIKELY_TARGETS, ALL_TARGETS = range(3)
 
 _INVERSE_TEMPERATURE = 5.0
-_SAME_VALUE, _SAME_CHANCE = 1e-3, 1e-9
+_SAME_VALUE, _SAME_CHANCE = 1e-3, 1e-9  # as shares of the best
 
 
 class Policy(NamedTuple):
@@ -23,6 +23,11 @@ class Policy(NamedTuple):
     tolerance: float
     softmaxes: int
     absorbing: int
+
+
+def greedy(discount: float, absorbing: int) -> Policy:
+    """Its tolerance is tight enough to show which directions tie."""
+    return Policy(discount, 1e-7, 0, absorbing)
 
 
 class Plan(NamedTuple):
@@ -110,7 +115,7 @@ def _largest(values: Floats) -> float:
 
 @kernel
 def _mark_best(values: Floats, slack: float) -> None:
-    least = _largest(values) - slack
+    least = _largest(values) * (1 - slack)
     for index in range(len(values)):
         values[index] = values[index] >= least
 

@@ -6,7 +6,7 @@ from setle import checks
 from setle_agents.structure import likelihoods
 from setle_agents.structure.inference.arrays import Search
 from setle_agents.structure.inference.likelihood import Likelihood
-from setle_agents.structure.policy import ALL_TARGETS, LIKELY_TARGETS, NO_CELLS, Policy
+from setle_agents.structure.policy import ALL_TARGETS, LIKELY_TARGETS, NO_CELLS, Policy, greedy
 from setle_agents.structure.worlds.domain import Domain
 
 EXACT, PAPER = RULES = ("exact", "paper")
@@ -23,7 +23,9 @@ def rule_for(name: str, domain: Domain) -> Rule:
         raise checks.refuse("rule", " or ".join(RULES), name)
     search = Search(*((100, 20_000) if domain.is_castle else (300, 10_000)), averaged=name == EXACT)
     if name == EXACT:
-        return Rule((likelihoods.one_to_one_mapping(), likelihoods.single_goal()), search, _greedy(domain))
+        return Rule(
+            (likelihoods.one_to_one_mapping(), likelihoods.single_goal()), search, _exact_policy(domain)
+        )
     mapping = likelihoods.plug_in_mapping(castle=domain.is_castle)
     if not domain.is_castle:
         return Rule((mapping, likelihoods.optimistic_rewards()), search, Policy(0.75, 0.01, 2, NO_CELLS))
@@ -31,7 +33,7 @@ def rule_for(name: str, domain: Domain) -> Rule:
     return Rule((mapping, goal), search, Policy(0.8, 0.001, 1, ALL_TARGETS))
 
 
-def _greedy(domain: Domain) -> Policy:
+def _exact_policy(domain: Domain) -> Policy:
     if domain.diabolical:  # a mistake costs far more than any detour, so distance only breaks ties
-        return Policy(0.99, 1e-4, 0, ALL_TARGETS)
-    return Policy(0.8, 1e-4, 0, LIKELY_TARGETS) if domain.is_castle else Policy(0.75, 1e-4, 0, NO_CELLS)
+        return greedy(0.99, ALL_TARGETS)
+    return greedy(0.8, LIKELY_TARGETS) if domain.is_castle else greedy(0.75, NO_CELLS)

@@ -17,7 +17,9 @@ def command(
     agent: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="recall, random, dqn, setle-select, setle-optimise, setle-adapter or setle."
+            metavar="NAME",
+            help="recall, random, dqn, setle-select, setle-optimise, setle-adapter or setle. "
+            "In rooms and castles, also the agents of `setle structure`.",
         ),
     ] = "recall",
     agent_option: Annotated[
@@ -43,7 +45,8 @@ def command(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Damage recall: emptied, shuffled, no-evidence, no-matches, no-affordances, no-routes.",
+            help="Damage recall: emptied, shuffled, no-evidence, no-matches, no-affordances, no-routes, "
+            "unweighted.",
         ),
     ] = None,
     curve: Annotated[

@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
-from setle_agents.experiments.encoder.pictures import save, short
+from setle_agents.experiments.encoder.pictures import short
 from setle_agents.experiments.encoder.tables import spread
 from setle_agents.experiments.encoder.trial import TRAINED, Points
 from setle_agents.experiments.execution.folder import Folder
+from setle_agents.experiments.saving import save
 from setle_agents.experiments.statistics import Floats, mean_of
 from setle_agents.experiments.text import table
 from setle_encoder.perception.segments import Look

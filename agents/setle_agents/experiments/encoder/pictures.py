@@ -1,6 +1,5 @@
 """One domain's embeddings and losses (SETLE's Figures 7 to 15), from the first seed."""
 
-import io
 import re
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.decomposition import PCA
 from setle_agents.experiments.encoder.tables import DEFAULT, HYBRID, TRIPLET, Findings
 from setle_agents.experiments.encoder.trial import TRAINED, Points
 from setle_agents.experiments.execution.folder import Folder
-from setle_agents.experiments.text import slug
+from setle_agents.experiments.saving import save
 from setle_encoder.evaluation.clustering import clusters_of
 
 _MARKERS = {True: "o", False: "x"}
@@ -61,12 +60,6 @@ def draw(folder: Folder, domain: str, found: Findings) -> list[str]:
 
 def short(task: str) -> str:
     return re.sub(r"^(MiniGrid-|CreateLevel)|-v\d+$", "", task)
-
-
-def save(folder: Folder, title: str, figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=90)
-    return folder.write(f"{slug(title).lower()}.png", image.getvalue()).name
 
 
 def _scatter(axes: Axes, tasks: list[str], points: Points, encoder: str, outcomes: tuple[bool, ...]) -> None:

@@ -1,6 +1,7 @@
 """A posterior over which contexts share what, kept by beam search."""
 
 import copy
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -124,7 +125,7 @@ class Belief:
             scores = self._present_scores(beam)
             rows = np.flatnonzero(scores > IMPOSSIBLE)
             last_seats = self._ledgers[beam].last_seats
-            columns = self._tables(beam, rows)[:, list(last_seats.values())].T
+            columns = self._tables(beam, rows).T[list(last_seats.values())]
             found.append(Posterior(softmax(scores[rows]), dict(zip(last_seats, columns, strict=True))))
         return found
 
@@ -136,14 +137,28 @@ class Belief:
             founders |= {part: firsts.setdefault(tables[best], part) for part, tables in clusters.items()}
         return founders
 
-    def sharing(self, kind: int) -> Floats:
-        """For each slot, the probability that it is in one cluster with the present mapping or goal."""
-        focus, shares = self.focus, softmax(self.beams.trust)
-        sharing = np.zeros(focus.members.shape[-1])
-        for beam, count in enumerate(focus.cluster_counts[:, kind]):
-            weights = shares[self.beams.model_of[beam]] * focus.weights[beam, kind, :count]
-            sharing += weights @ focus.members[beam, kind, :count]
+    def sharing(self) -> dict[str, Floats]:
+        """For each chain, the probability that two contexts are in one cluster. NaN where one was never met."""
+        sharing: dict[str, Floats] = {}
+        for probabilities, clusters in self.posteriors():
+            for (one, tables), (other, others) in itertools.product(clusters.items(), repeat=2):
+                if one.chain == other.chain:
+                    matrix = sharing.setdefault(one.chain, np.full((self.domain.contexts,) * 2, np.nan))
+                    matrix[one.context, other.context] = probabilities @ (tables == others)
         return sharing
+
+    def shares(self, kind: int, episodes: Floats) -> Floats:
+        """For each slot, what one of its `episodes` counts for in the present mapping or goal.
+
+        Each cluster's probability is divided evenly among its episodes. What is left belongs to clusters with none.
+        """
+        focus, trust = self.focus, softmax(self.beams.trust)
+        shares = np.zeros(len(episodes))
+        for beam, count in enumerate(focus.cluster_counts[:, kind]):
+            members = focus.members[beam, kind, :count, : len(episodes)].astype(float)
+            weights = trust[self.beams.model_of[beam]] * focus.weights[beam, kind, :count]
+            shares += weights / np.maximum(members @ episodes, 1) @ members
+        return shares
 
     def snapshot(self) -> Saved:
         """Ends the present stage."""

@@ -1,7 +1,5 @@
 """Beliefs that follow from the stored episodes alone, so that every process arrives at the same ones."""
 
-from collections.abc import Iterator
-
 from setle import EpisodeSummary, InvalidInput, Memory, SchemaMismatch
 from setle_agents.environments.world import World
 from setle_agents.structure.inference.model import Model
@@ -21,22 +19,24 @@ class StoredBeliefs:
         self._memory = memory
         self.learner = StructureLearner(self._senses.domain, agent, rule)
         self.tasks = self._senses.tasks
-        self._blank = self.learner.snapshot()
-        self._forget()
+        self.episodes: dict[str, EpisodeSummary] = {}
+        self._blank = self._saved = self.learner.snapshot()
+        self._cursor: int | None = None
 
     def catch_up(self) -> None:
         """Replays the episodes that have been stored since, by anyone. After a delete, it replays them all."""
-        unread = list(self._unread())
+        unread, cursor = self._unread()
         stored = sum(info.episodes for info in self._memory.tasks.list() if info.task in self.tasks)
         if stored < len(self.episodes) + len(unread):
-            self._forget()
-            unread = list(self._unread())
+            self.episodes, self._saved, self._cursor = {}, self._blank, None
+            unread, cursor = self._unread()
         self.learner.restore(self._saved)
         for summary in unread:
             self._replay(summary)
-        self._saved = self.learner.snapshot() if unread else self._saved
+        if unread:
+            self._saved = self.learner.snapshot()
         self.episodes |= {summary.id: summary for summary in unread}
-        self._cursor = self._last_page
+        self._cursor = cursor
 
     def begin(self, context: int) -> None:
         self.catch_up()
@@ -60,22 +60,17 @@ class StoredBeliefs:
             if info.task in found and (clusters := others | found[info.task]) != info.clusters:
                 self._memory.tasks.annotate(info.task, clusters)
 
-    def _forget(self) -> None:
-        self.episodes: dict[str, EpisodeSummary] = {}
-        self._saved = self._blank
-        self._cursor: int | None = None
-
-    def _unread(self) -> Iterator[EpisodeSummary]:
-        """The last page has no cursor after it, so the next call reads it again."""
-        self._last_page = self._cursor
+    def _unread(self) -> tuple[list[EpisodeSummary], int | None]:
+        """Also gives the last page's cursor. Nothing marks the end of that page, so the next call reads it again."""
+        unread, cursor = [], self._cursor
         while True:
-            page = self._memory.episodes(cursor=self._last_page)
-            yield from (
+            page = self._memory.episodes(cursor=cursor)
+            unread += [
                 item for item in page.episodes if item.task in self.tasks and item.id not in self.episodes
-            )
+            ]
             if page.next is None:
-                return
-            self._last_page = page.next
+                return unread, cursor
+            cursor = page.next
 
     def _replay(self, summary: EpisodeSummary) -> None:
         episode = self._memory.get(summary.id)

@@ -1,10 +1,11 @@
 """The `recall` agent in rooms. The posterior only says which tasks count; what they taught comes from recall."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from setle import Affordances, Memory
+from setle import Affordances, InvalidInput, Memory
 from setle.queries import RecallOptions
 from setle_agents.agent import Situation
 from setle_agents.environments.world import World
@@ -12,14 +13,24 @@ from setle_agents.structure import likelihoods
 from setle_agents.structure.inference.arrays import GOAL, MAPPING
 from setle_agents.structure.memory.agent import StructureAgent
 from setle_agents.structure.memory.world import FIRST_POSE, senses_of
-from setle_agents.structure.policy import Plan, choose_key
+from setle_agents.structure.policy import NO_CELLS, Plan, choose_key, greedy
 from setle_agents.structure.worlds.env import surroundings
-from setle_agents.structure.worlds.grid import CELLS, KEYS, OUTCOMES
+from setle_agents.structure.worlds.grid import CELLS, KEYS, OUTCOMES, SIDE
 from setle_encoder.perception.compiled import Floats
 
-_WEIGHT_DIGITS = 3
-# What the possibility of something new counts for, in remembered steps.
-_NOVELTY = 1.0
+_POLICY = greedy(0.6, NO_CELLS)
+
+# These are in remembered episodes, of which the weights add up to at most one.
+_ANY_TASK = 0.1  # all tasks together, for what goals are like in general
+_NEW_MAPPING, _NEW_GOAL = 0.3, 0.1
+_ANY_CELL = 1e-3
+_NEGLIGIBLE = 1e-3
+
+_TO_WALL = np.minimum(np.arange(SIDE), np.arange(SIDE)[::-1])
+_CELL_KINDS = (SIDE * np.minimum.outer(_TO_WALL, _TO_WALL) + np.maximum.outer(_TO_WALL, _TO_WALL)).ravel()
+_ALIKE = (_CELL_KINDS[:, None] == _CELL_KINDS).astype(float)  # under the square's symmetries
+
+Weights = dict[str, float]
 
 
 class RoomRecallAgent(StructureAgent):
@@ -31,16 +42,23 @@ class RoomRecallAgent(StructureAgent):
     def __init__(self, world: World, memory: Memory, rng: np.random.Generator) -> None:
         super().__init__(world, memory, rng)
         self._senses = senses_of(world)
+        if self._senses.domain.is_castle:
+            raise InvalidInput(
+                "Task weights cannot tell the levels of a castle's room apart, so the recall agent needs plain "
+                "rooms. Try the agent `hierarchical`"
+            )
         self._plan = Plan.empty()
 
     def begin(self, observation: Any, *, learning: bool) -> None:
         super().begin(observation, learning=learning)
-        self._weights: tuple[dict[str, float], dict[str, float]] | None = None
+        stored = Counter(episode.task for episode in self.beliefs.episodes.values())
+        self._episodes = np.array([stored[task] for task in self.beliefs.tasks], float)
+        self._weights: tuple[Weights, Weights] | None = None
         self._remember(Affordances([], {}))
 
     def request(self) -> RecallOptions:
         self.beliefs.follow()
-        before, self._weights = self._weights, (self._task_weights(MAPPING), self._task_weights(GOAL))
+        before, self._weights = self._weights, (self._weigh(MAPPING, 0.0), self._weigh(GOAL, _ANY_TASK))
         return {
             "max_nodes": 0,
             "dynamics_weights": self._weights[MAPPING],
@@ -55,31 +73,43 @@ class RoomRecallAgent(StructureAgent):
         presses, arrivals = np.zeros((KEYS, OUTCOMES), np.int32), np.zeros((CELLS, 2), np.int32)
         for key, outcome, cell, reward in self._senses.events:
             presses[key, outcome] = arrivals[cell, reward] = 1
-        mapping = _blend(self._presses, likelihoods.one_to_one_mapping().estimate(presses))
-        missed, rewarded = self._arrivals.T
-        goal = likelihoods.single_goal().estimate(arrivals)
-        goal[:, 1] = _blend(rewarded, goal[:, 1] / (1 + missed))
-        labels, cell = surroundings(self._senses.domain, situation.observation)
-        policy = self.beliefs.learner.actor.policy
-        return choose_key(policy, self._plan, mapping, goal, labels, cell, self._rng.random(2))
+        mapping = _blend(self._presses, _NEW_MAPPING, likelihoods.one_to_one_mapping().estimate(presses))
 
-    def _task_weights(self, kind: int) -> dict[str, float]:
-        """The probability that each task shares the present one's cluster."""
-        weights = self.beliefs.learner.sharing(kind).round(_WEIGHT_DIGITS).tolist()
-        return {task: weight for task, weight in zip(self.beliefs.tasks, weights, strict=True) if weight}
+        # A new goal is looked for in cells like those that have paid.
+        goal, rewarded, alike = (
+            likelihoods.single_goal().estimate(arrivals),
+            self._arrivals[:, 1],
+            _ALIKE @ self._arrivals,
+        )
+        promise = goal[:, 1] * (alike[:, 1] + _ANY_CELL) / (alike.sum(axis=1) + CELLS * _ANY_CELL)
+        goal[:, 1] = _blend(rewarded, _NEW_GOAL + max(0.0, 1 - rewarded.sum()), promise / promise.sum())
+        labels, cell = surroundings(self._senses.domain, situation.observation)
+        return choose_key(_POLICY, self._plan, mapping, goal, labels, cell, self._rng.random(2))
+
+    def _weigh(self, kind: int, least: float) -> Weights:
+        """Two digits are enough, and spare most steps a new table of affordances."""
+        shares = self.beliefs.learner.shares(kind, self._episodes)
+        shares[shares * self._episodes < _NEGLIGIBLE] = 0
+        weights = np.maximum(shares, least / max(1, self._episodes.sum())) * (self._episodes > 0)
+        return {
+            task: float(f"{weight:.2g}")
+            for task, weight in zip(self.beliefs.tasks, weights, strict=True)
+            if weight
+        }
 
     def _remember(self, affordances: Affordances) -> None:
         kinds = {name: int(features.argmax()) for name, features in affordances.objects.items()}
-        self._presses, self._arrivals = np.zeros((KEYS, OUTCOMES)), np.zeros((CELLS, 2))
+        presses, arrivals = [[0.0] * OUTCOMES for _ in range(KEYS)], [[0.0, 0.0] for _ in range(CELLS)]
         for item in affordances.outcomes:
-            cell, pose = (kinds[name] for name in item.next_context)
+            cell, pose = kinds[item.next_context[0]], kinds[item.next_context[1]]
             if cell < FIRST_POSE <= pose < FIRST_POSE + OUTCOMES:  # an ablation may misname them
-                self._presses[item.action, pose - FIRST_POSE] += item.count
-                self._arrivals[cell, int(item.ending == "success")] += item.judged
+                presses[item.action or 0][pose - FIRST_POSE] += item.count
+                arrivals[cell][item.ending == "success"] += item.judged
+        self._presses, self._arrivals = np.array(presses), np.array(arrivals)
 
 
-def _blend(remembered: Floats, possible: Floats) -> Floats:
+def _blend(remembered: Floats, novelty: float, possible: Floats) -> Floats:
     """Distributions along the last axis."""
-    weights = np.where(possible > 0, remembered + _NOVELTY * possible, 0.0)
+    weights = np.where(possible > 0, remembered + novelty * possible, 0.0)
     blended: Floats = weights / weights.sum(axis=-1, keepdims=True)
     return blended

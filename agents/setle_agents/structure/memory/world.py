@@ -56,12 +56,12 @@ class Senses:
         targets = TARGETS[labels[TARGETS] != NO_LABEL].tolist() if self.domain.is_castle else []
         kinds = [cell, FIRST_POSE + observation["outcome"], *(_FIRST_TARGET + labels[targets])]
         positions = [divmod(place, SIDE) for place in (cell, cell, *targets)]
-        features = np.zeros(2 * SIDE + STAGES)
+        features = np.zeros(2 * SIDE + STAGES, np.float32)
         features[[cell // SIDE, SIDE + cell % SIDE, 2 * SIDE + observation["stage"]]] = 1
         return State(features, Objects(_OBJECTS[kinds], positions), _TILE_AND_POSE)
 
     def read_step(self, transition: Transition) -> Step:
-        interaction = np.zeros(OUTCOMES + CELLS)
+        interaction = np.zeros(OUTCOMES + CELLS, np.float32)
         interaction[transition.next_observation["outcome"]] = 1
         if (label := transition.info["label"]) != NO_LABEL:
             interaction[OUTCOMES + label] = 1
@@ -75,7 +75,7 @@ class Senses:
         return step
 
     def task_of(self, observation: Observation) -> str:
-        return self.tasks[observation["context"]]  # type: ignore[no-any-return]
+        return self.tasks[int(observation["context"])]
 
 
 class InOrder(gym.Wrapper[Any, Any, Any, Any]):
