@@ -33,15 +33,16 @@ def agent(url: str) -> None:
             try:
                 for window in windows[turn]:
                     memory.recall(window)
-                    counts["steps"] += time.time() < end
                 memory.add(msgspec.structs.replace(episodes[turn], id=uuid.uuid4().hex))
                 counts["episodes"] += 1
+                counts["steps"] += len(windows[turn])
             except setle.SetleError:
                 counts["errors"] += 1
-    print(json.dumps(counts))
+    print(json.dumps(counts), flush=True)
+    sys.stdin.read()  # exiting takes CPU from those that still play
 
 
-def _play(url: str, scripts: list[bytes], seconds: float) -> dict[str, int]:
+def _play(url: str, scripts: list[bytes], seconds: float) -> dict[str, float]:
     command = [sys.executable, "-c", f"from benchmarks.fleet import agent; agent({url!r})"]
     with contextlib.ExitStack() as running:
         agents = [
@@ -54,13 +55,15 @@ def _play(url: str, scripts: list[bytes], seconds: float) -> dict[str, int]:
             process.stdin.write(script + b"\n")
             process.stdin.flush()
             process.stdout.readline()
-        end = time.time() + seconds
+        started = time.time()
         for process in agents:
             assert process.stdin
-            process.stdin.write(b"%f\n" % end)
+            process.stdin.write(b"%f\n" % (started + seconds))
             process.stdin.flush()
-        counts = [json.loads(process.communicate()[0]) for process in agents]
-    return {name: sum(count[name] for count in counts) for name in counts[0]}
+        counts = [json.loads(process.stdout.readline()) for process in agents if process.stdout]
+        totals = {name: sum(count[name] for count in counts) for name in counts[0]}
+        totals["rate"] = totals["steps"] / (time.time() - started)
+    return totals
 
 
 def _refusals(url: str) -> int:
@@ -70,7 +73,7 @@ def _refusals(url: str) -> int:
         )
 
 
-def _round(agents: int, queue: int, seed: int, seconds: float) -> dict[str, int]:
+def _round(agents: int, queue: int, seed: int, seconds: float) -> dict[str, float]:
     from benchmarks.support import api_server, fill, standard_episodes  # which an agent has no use for
 
     rng = np.random.default_rng(seed)
@@ -96,7 +99,7 @@ def main(rounds: int = _ROUNDS, seconds: float = _SECONDS) -> None:
     results = [[_round(*fleet, seed, seconds) for fleet in _FLEETS] for seed in range(rounds)]
     rows = []
     for fleet, runs in zip(_FLEETS, zip(*results, strict=True), strict=True):
-        rates = [run["steps"] / seconds for run in runs]
+        rates = [run["rate"] for run in runs]
         totals = [sum(run[name] for run in runs) for name in ("episodes", "refusals", "errors", "lost")]
         rows.append([*fleet, f"{np.median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f})", *totals])
     header = [

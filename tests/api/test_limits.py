@@ -7,9 +7,11 @@ import struct
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 
-from setle import bodies, limits, wire
+import setle
+from setle import Episode, Objects, State, Step, Window, bodies, limits, wire
 from setle_cli.processes import json_line, setle_command, started
 from tests.support.episodes import json_episode
 from tests.support.http import call
@@ -31,7 +33,7 @@ def url(tmp_path_factory):
         data = int(Path(f"/proc/{server.pid}/statm").read_text().split()[5]) * resource.getpagesize()
         resource.prlimit(server.pid, resource.RLIMIT_DATA, (data + SPARE_BYTES,) * 2)
         yield url
-        assert call(url, "GET", "/v1/namespaces") == (200, ["warm"])
+        assert call(url, "GET", "/v1/namespaces")[1] in (["warm"], ["crowded", "warm"])
 
 
 def many(count, item, media_type):
@@ -105,6 +107,16 @@ def test_weights_with_an_outsized_header(url):
     header = b'{"a":{"dtype":"F32","data_offsets":[0,0],"shape":[' + b"0," * 20_000_000 + b"0]}}"
     status, answer = call(url, "POST", f"{ROOT}/encoders", struct.pack("<Q", len(header)) + header)
     assert (status, "header" in answer["detail"]) == (422, True)
+
+
+def test_a_long_window_against_crowded_matches_fits_the_cap(url):
+    rng = np.random.default_rng(0)
+    states = [State([1, 0], Objects(rng.normal(size=(1_024, 32)))) for _ in range(2)]
+    flags = {"task": "t", "success": True, "terminated": True, "truncated": False}
+    steps = [Step(action=0, reward=0)] * 99
+    with setle.connect(url, "crowded") as memory:
+        memory.add(Episode(states, steps[:1], **flags))
+        assert len(memory.recall(Window(states[:1] * 100, steps)).nodes) == 64
 
 
 def test_the_longest_episode_with_objects_is_within_the_limits_of_a_body():

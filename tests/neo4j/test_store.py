@@ -118,10 +118,15 @@ def test_a_process_that_is_ahead_of_the_database_may_not_write(store, namespace)
 def test_a_newer_format_is_refused_untouched(store, neo4j_uri, cypher):
     stamp = "MATCH (format:Format) SET format.version = $version"
     cypher(stamp, version=FORMAT_VERSION + 1)
+    everything = (
+        "MATCH (n:Format|Namespace) RETURN n, COUNT { () }, COUNT { ()-->() } ORDER BY n.name",
+        "SHOW INDEXES YIELD name",
+    )
     try:
+        before = [[row.data() for row in cypher(query)] for query in everything]
         with pytest.raises(setle.UnsupportedFormat, match=f"version {FORMAT_VERSION + 1}"):
             Neo4jStore(neo4j_uri)
-        assert cypher("MATCH (format:Format) RETURN format.version")[0][0] == FORMAT_VERSION + 1
+        assert [[row.data() for row in cypher(query)] for query in everything] == before
     finally:
         cypher(stamp, version=FORMAT_VERSION)
 

@@ -15,6 +15,7 @@ from setle_memory.core.shared_nodes import NodeTable
 from setle_memory.core.trace import Trace
 
 _ROUNDING = 1e-6  # a vector's cosine with itself can come out just under 1
+_COSINES_AT_ONCE = 2**23  # a long window against many matches would otherwise take gigabytes
 
 
 def as_match(hit: Hit, level: Level, next_steps: int, objects: NodeTable) -> Match:
@@ -78,8 +79,11 @@ def _lacking(table: NodeTable, slots: list[int], present: list[Array], threshold
     if not present:
         return dict(zip(slots, features, strict=True))
     units = unit_rows(np.concatenate([features, *present]))
-    cosines = units[: len(slots)].dot(units[len(slots) :].T)
-    joined = (cosines.max(axis=1) >= threshold - _ROUNDING).tolist()
+    stored, seen = units[: len(slots)], units[len(slots) :].T
+    rows = 1 + _COSINES_AT_ONCE // seen.shape[1]
+    joined: list[bool] = []
+    for start in range(0, len(slots), rows):
+        joined += (stored[start : start + rows].dot(seen).max(axis=1) >= threshold - _ROUNDING).tolist()
     return {slot: row for slot, row, found in zip(slots, features, joined, strict=True) if not found}
 
 

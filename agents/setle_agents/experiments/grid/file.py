@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -132,7 +133,7 @@ def _label(key: str, table: Mapping[str, Any]) -> str:
     if "label" not in table:
         return ""
     label = checks.text(f"{key}.label", table["label"])
-    if not label.isprintable() or not label.strip():
+    if not label.strip() or any(unicodedata.category(letter) in ("Cc", "Zl", "Zp") for letter in label):
         raise checks.refuse(f"{key}.label", "one line of visible text", label)
     return label
 
