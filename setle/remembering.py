@@ -1,5 +1,6 @@
 """What the wrappers for one environment and for many have in common: recalling and storing."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -66,15 +67,16 @@ class Remembering:
     def _send(self) -> None:
         """An episode that an outage held up stays here for the next call. One that is refused does not."""
         if len(self._unsent) > 1:
-            try:
+            # If refused, they may only be too large together, and a bad one should not cost the others.
+            with contextlib.suppress(InvalidInput, Conflict):
                 patiently(self.memory.add_all, self._unsent)
-                self._unsent.clear()
-            except (InvalidInput, Conflict):
-                pass  # they may only be too large together, and a bad one should not cost the others
+                self._unsent = []
+        refusal = None
         while self._unsent:
             try:
                 patiently(self.memory.add_all, self._unsent[:1])
-            except (InvalidInput, Conflict):
-                del self._unsent[0]
-                raise
+            except (InvalidInput, Conflict) as error:
+                refusal = refusal or error
             del self._unsent[0]
+        if refusal:
+            raise refusal

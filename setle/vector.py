@@ -26,7 +26,7 @@ AnyVectorEnv = VectorEnv[Any, Any, Any]
 Infos = dict[str, Any]
 
 
-class VectorMemoryWrapper(VectorWrapper, Remembering):  # type: ignore[type-arg]  # older ones are not generic
+class VectorMemoryWrapper(VectorWrapper, Remembering):
     """`MemoryWrapper` for all the environments at once: one recall a step, and one insert for those that end.
 
     It follows `metadata["autoreset_mode"]`. Each environment gets a deep copy of `perceiver` and `read_step`,

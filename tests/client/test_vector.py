@@ -231,6 +231,21 @@ def test_episodes_that_are_too_large_together_go_one_by_one(memory, monkeypatch)
     assert memory.stats().steps == 30 * COUNT
 
 
+def test_a_refused_episode_does_not_cost_those_that_ended_with_it(embedded):
+    def lopsided(seen):
+        return setle.Step(action=0, params=[0] * (1 + seen.action), reward=0)
+
+    inner = gym.make_vec("CartPole-v1", COUNT, max_episode_steps=1)
+    envs = setle.VectorMemoryWrapper(inner, embedded, read_step=lopsided)
+    envs.reset()
+    with (
+        mock.patch.object(embedded, "recall_all", return_value=envs.last_recalls),
+        pytest.raises(setle.SchemaMismatch),
+    ):
+        envs.step(np.array([0, 1, 0]))
+    assert embedded.stats().episodes == 2
+
+
 def test_misuse_is_named(embedded):
     with pytest.raises(setle.InvalidInput, match="VectorMemoryWrapper"):
         setle.MemoryWrapper(SyncVectorEnv([Wander]), embedded)

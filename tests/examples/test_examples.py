@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import runpy
 import subprocess
@@ -7,6 +8,8 @@ import uuid
 from pathlib import Path
 
 import pytest
+
+import setle
 
 ROOT = Path(__file__).parents[2]
 
@@ -64,3 +67,17 @@ def test_the_curl_walk_through_gets_the_answers_that_it_shows(server_url):
         re.findall(r"```json\n(.*?)```", page, re.DOTALL), answers.splitlines(), strict=True
     ):
         assert shows(json.loads(shown), json.loads(answer)), answer
+
+
+@pytest.mark.slow
+def test_the_integrations_page_runs_in_an_empty_folder(server_url, tmp_path, monkeypatch):
+    def blocks(language):
+        return "\n".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+
+    page = (ROOT / "docs/integrations.md").read_text().replace("http://localhost:8000", server_url)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    for command in ([sys.executable, "-c", blocks("python")], ["sh", "-ec", blocks("sh")]):
+        subprocess.run(command, cwd=tmp_path, check=True)
+    with setle.connect(tmp_path / "my-memory", "from-minari") as memory:
+        assert memory.stats().episodes > 16

@@ -3,7 +3,7 @@
 from setle.errors import MissingExtra
 
 try:
-    import h5py  # noqa: F401
+    import h5py  # type: ignore[import-untyped]  # noqa: F401
     import minari  # noqa: F401
 except ImportError as error:
     raise MissingExtra.of("Minari", "minari") from error

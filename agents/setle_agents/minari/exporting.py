@@ -161,4 +161,5 @@ def _buffer(episode: Episode, form: _Form) -> Any:
 
 
 def _columns(space: spaces.Space[Any], rows: Sequence[Any]) -> Any:
-    return concatenate(space, rows, create_empty_array(space, len(rows)))
+    empty: Any = create_empty_array(space, len(rows))
+    return concatenate(space, rows, empty)

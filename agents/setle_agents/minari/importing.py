@@ -47,7 +47,7 @@ def import_dataset(
 ) -> dict[str, int]:
     """Store the episodes as `MemoryWrapper` would have, given the same arguments. Returns the counts.
 
-    `dataset` is a `MinariDataset`, or the id or folder of a local one. It stops at the first bad episode,
+    `dataset` is a `MinariDataset`, or the id or folder of a local one. It stops at a malformed episode,
     with those before it stored. Repeating it stores nothing twice.
     """
     if not isinstance(dataset, minari.MinariDataset):
