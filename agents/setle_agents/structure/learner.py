@@ -38,6 +38,7 @@ class StructureLearner(Belief):
 
     def choose(self, observation: Observation, rng: np.random.Generator) -> int:
         """A key, for an observation of the stage that was last entered."""
+        self.require_stage()
         labels, cell = surroundings(self.domain, observation)
         return decide(self.beams, self.focus, self.actor, labels, cell, rng.random(DRAWS))
 

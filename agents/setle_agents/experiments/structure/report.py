@@ -84,7 +84,7 @@ def _steps_table(found: Findings, title: str, domains: Sequence[Domain]) -> str:
         (
             str(domain),
             str(len(runs["flat"])),
-            *(_steps(each, total=domain.diabolical) for each in runs.values()),
+            *(steps_cell(each, total=domain.diabolical) for each in runs.values()),
         )
         for domain in domains
         for runs in [found.runs(domain)]
@@ -92,7 +92,7 @@ def _steps_table(found: Findings, title: str, domains: Sequence[Domain]) -> str:
     return table((title, "Simulations", *found.runs(domains[0])), rows)
 
 
-def _steps(runs: Sequence[Simulation], *, total: bool = False) -> str:
+def steps_cell(runs: Sequence[Simulation], *, total: bool = False) -> str:
     text = _spread(total_steps(runs), 0) if total else _spread(visit_steps(runs), 1)
     censored = sum(run.censored for run in runs)
     return f"{'> ' if total else ''}{text} ({censored} censored)" if censored else text
@@ -111,7 +111,7 @@ def _recall_section(runs: dict[str, list[Simulation]]) -> tuple[str, dict[str, A
     weighted, unweighted = (visit_steps(runs[name]) for name in (WEIGHTED, UNWEIGHTED))
     pairs = zip(unweighted.by_simulation, weighted.by_simulation, strict=True)
     saving = Sample([[(without - with_weights) / unweighted.mean] for without, with_weights in pairs])
-    rows = [(name, _steps(each), _spread(visit_steps(each, 1), 1)) for name, each in runs.items()]
+    rows = [(name, steps_cell(each), _spread(visit_steps(each, 1), 1)) for name, each in runs.items()]
     text = (
         f"## Recall in mixed\n\nOne agent on the same {len(saving.groups)} seeds. Only the task weights differ.\n\n"
         f"{table(('Recall', 'First-visit steps', 'Second-visit steps'), rows)}\n\n"

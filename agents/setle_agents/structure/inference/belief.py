@@ -100,14 +100,17 @@ class Belief:
 
     def observe(self, key: int, outcome: int, label: int, reward: int) -> None:
         """`label` is that of the cell where the step ended, or -1 if it has none."""
-        if not self.focus.pair_counts.any():
-            raise InvalidInput("Enter a context before observing a step in it")
+        self.require_stage()
         key = checks.integer("key", key, 0, KEYS - 1)  # the kernels check no bounds
         outcome = checks.integer("outcome", outcome, 0, OUTCOMES - 1)
         label = checks.integer("label", label, NO_LABEL, self.domain.labels - 1)
         reward = checks.integer("reward", reward, 0, 1)
         if not weighing.observe(self.beams, self.focus, self.scratch, (key, label), (outcome, reward)):
             self.rescue(*self._place)
+
+    def require_stage(self) -> None:
+        if not self.focus.pair_counts.any():
+            raise InvalidInput("Enter a context first")
 
     def rescue(self, context: int, stage: int) -> None:
         """Where pruning has left nothing that fits the data, the stage gets clusters of its own."""
@@ -152,6 +155,7 @@ class Belief:
 
         Each cluster's probability is divided evenly among its episodes. What is left belongs to clusters with none.
         """
+        self.require_stage()
         focus, trust = self.focus, softmax(self.beams.trust)
         shares = np.zeros(len(episodes))
         for beam, count in enumerate(focus.cluster_counts[:, kind]):
