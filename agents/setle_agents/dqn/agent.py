@@ -92,20 +92,21 @@ class DqnAgent:
     def act(self, situation: Situation) -> Any:
         """Algorithm 1, lines 9-14. Evaluation is greedy."""
         self._observe(situation, terminated=False)
-        actions, rng, settings = self._actions, self._rng, self.settings
+        actions, rng = self._actions, self._rng
         if not self._learning:
-            return actions.of(*self._greedy(self._unlearned))
+            return actions.of(*self._greedy(self._unlearned)[:2])
         self._progress.metrics.close_if_due(self._progress.steps, self._epsilon)
         if situation.recall:
             self._count(situation.recall)
         if rng.random() < self._epsilon:
             return actions.of(int(rng.integers(actions.slots)), rng.uniform(-1, 1, actions.position_size))
-        slot, position = self._greedy(self.replay)
+        slot, position, spread = self._greedy(self.replay)
         # Without noise, the position head would never see a better place close to its own.
-        return actions.of(slot, position + rng.normal(0, settings.position_noise, actions.position_size))
+        return actions.of(slot, rng.normal(position, spread))
 
     def arrive(self, situation: Situation, *, terminated: bool) -> None:
         self._observe(situation, terminated=terminated)
+        self.replay.close_episode(self.settings.discount)
 
     def finish(self, episode: Episode) -> None:
         if self._learning:
@@ -115,12 +116,15 @@ class DqnAgent:
     def _epsilon(self) -> float:
         return self.settings.epsilon(self._progress.steps)
 
-    def _greedy(self, replay: Replay) -> tuple[int, AnyArray]:
+    def _greedy(self, replay: Replay) -> tuple[int, AnyArray, AnyArray]:
+        """The best slot, with its position and the spread of that."""
         inputs = self._inputs(replay, replay.newest)
         with torch.inference_mode():
-            values, positions = self.learner.online(inputs)
+            values, positions, spreads = self.learner.online(inputs)
             slot = int(values.argmax())
-            return slot, np.empty(0) if positions is None else positions[0, slot].numpy()
+            if positions is None:
+                return slot, np.empty(0), np.empty(0)
+            return slot, positions[0, slot].numpy(), spreads[0, slot].numpy()
 
     def _count(self, recall: Recall) -> None:
         """The matching penalty of 5.3.1 grows with each match of an episode."""
@@ -168,7 +172,7 @@ class DqnAgent:
         return Transitions(
             self._inputs(self.replay, rows - 1),
             torch.from_numpy(slots),
-            *(states.tensor(name, rows) for name in ("placed_at", "reward", "terminated")),
+            *(states.tensor(name, rows) for name in ("placed_at", "reward", "terminated", "followed")),
             self._inputs(self.replay, rows),
         )
 

@@ -1,6 +1,7 @@
 """One gradient step of Double DQN, and the target network: Algorithm 1, lines 17 and 18."""
 
 import copy
+import math
 from typing import NamedTuple
 
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from setle_agents.agent import Snapshot
-from setle_agents.dqn.network import Inputs, QNetwork
+from setle_agents.dqn.network import LEAST_SPREAD, Inputs, QNetwork
 from setle_agents.dqn.settings import DqnSettings
 
 _LARGEST_GRADIENT = 10.0
@@ -20,6 +21,7 @@ class Transitions(NamedTuple):
     positions: Tensor
     rewards: Tensor
     terminated: Tensor
+    followed: Tensor  # the discounted rewards from this step to its episode's end
     after: Inputs
 
 
@@ -31,6 +33,21 @@ class Update(NamedTuple):
     discrete_loss: float
     position_loss: float | None
     position_mean: float | None
+
+
+def _regression(positions: Tensor, spreads: Tensor, placed: Tensor, advantages: Tensor) -> Tensor:
+    """The position head's loss, for which the paper names no target (5.1.1).
+
+    Ours imitates placements that did better than expected, as in self-imitation learning (Oh et al., 2018). A
+    good episode also holds placements that did nothing, and a squared error would aim between them and the one that
+    counted. So the loss is the surprise under an even mixture of a Gaussian and the uniform density, less
+    its least possible value.
+    """
+    gaussian = -0.5 * ((placed - positions) / spreads).square() - (spreads / LEAST_SPREAD).log()
+    uniform = positions.shape[1] * math.log(LEAST_SPREAD * math.sqrt(2 * math.pi) / 2)
+    surprise = math.log1p(math.exp(uniform)) - torch.logaddexp(gaussian.sum(1), torch.tensor(uniform))
+    weights = advantages.relu() * advantages.clamp(0, 1)  # the many slight ones are noise
+    return (weights * surprise).mean()
 
 
 class DoubleDqn:
@@ -60,11 +77,9 @@ class DoubleDqn:
         values = outputs.values[taken]
         loss = discrete_loss = functional.smooth_l1_loss(values, returns)
         position_loss = position_mean = None
-        if outputs.positions is not None:
-            # The paper names a regression loss and no target. Ours is each position that did better than the
-            # tool's value led to expect, weighted by how much (as in CACLA; van Hasselt and Wiering, 2007).
-            positions, advantages = outputs.positions[taken], (returns - values.detach()).relu()
-            regression = (advantages * (positions - batch.positions).square().sum(1)).mean()
+        if outputs.positions is not None and outputs.spreads is not None:
+            positions, advantages = outputs.positions[taken], batch.followed - values.detach()
+            regression = _regression(positions, outputs.spreads[taken], batch.positions, advantages)
             loss, position_loss, position_mean = loss + regression, regression.item(), positions.mean().item()
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)

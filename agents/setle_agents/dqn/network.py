@@ -12,6 +12,7 @@ from setle_agents.dqn.settings import DqnSettings
 
 _HIDDEN = 128
 _OPTIMISM = 0.1
+LEAST_SPREAD = 0.03
 
 
 class Inputs(NamedTuple):
@@ -23,10 +24,11 @@ class Inputs(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    """For each state and slot: a Q-value and, for hybrid actions, where to put the tool."""
+    """For each state and slot: a Q-value and, for hybrid actions, where to put the tool and how sure that is."""
 
     values: Tensor
-    positions: Tensor | None
+    positions: Tensor | None = None
+    spreads: Tensor | None = None
 
 
 def _value_layer(inputs: int, outputs: int) -> nn.Linear:
@@ -45,7 +47,7 @@ class DiscreteHead(nn.Module):
         self.values = nn.Sequential(nn.Linear(size, _HIDDEN), nn.ReLU(), _value_layer(_HIDDEN, actions.slots))
 
     def forward(self, state: Tensor, inventory: Tensor) -> Outputs:
-        return Outputs(self.values(state), None)
+        return Outputs(self.values(state))
 
 
 class HybridHeads(nn.Module):
@@ -63,12 +65,13 @@ class HybridHeads(nn.Module):
         self.state = nn.Linear(size, 2 * _HIDDEN)
         self.tool = nn.Linear(self.descriptions.shape[1], 2 * _HIDDEN, bias=False)
         self.value = _value_layer(_HIDDEN, 1)
-        self.position = nn.Linear(_HIDDEN, actions.position_size)
+        self.position = nn.Linear(_HIDDEN, 2 * actions.position_size)
 
     def forward(self, state: Tensor, inventory: Tensor) -> Outputs:
         pairs = torch.relu(self.state(state)[:, None] + self.tool(self.descriptions[inventory]))
         for_value, for_position = pairs.chunk(2, -1)
-        return Outputs(self.value(for_value)[..., 0], torch.tanh(self.position(for_position)))
+        positions, spreads = self.position(for_position).chunk(2, -1)
+        return Outputs(self.value(for_value)[..., 0], positions.tanh(), LEAST_SPREAD + spreads.sigmoid())
 
 
 class QNetwork(nn.Module):

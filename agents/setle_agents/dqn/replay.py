@@ -1,6 +1,8 @@
 """Experience replay in arrays that are allocated once. It keeps what was recalled along with what was seen."""
 
+import itertools
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -66,10 +68,20 @@ class Replay:
 
     def add(self, time: int, state: Columns, objects: Columns) -> None:
         count = len(next(iter(objects.values()), ()))
-        numbers = {"time": time, "first_object": self.objects.written, "object_count": count}
+        numbers: dict[str, Any] = {"time": time, "first_object": self.objects.written, "object_count": count}
+        numbers["followed"] = np.float32(0)
         row = {name: np.asarray(value)[None] for name, value in {**state, **numbers}.items()}
         self.states.extend(row, 1)
         self.objects.extend(objects, count)
+
+    def close_episode(self, discount: float) -> None:
+        """Give each of the newest episode's steps the discounted `reward` that `followed` from it on."""
+        states = self.states
+        steps = min(int(states.take("time", self.newest)[0]), states.capacity)
+        backwards = self.newest - np.arange(steps)
+        rewards = states.take("reward", backwards).tolist()
+        sums = itertools.accumulate(rewards, lambda later, reward: reward + discount * later)
+        states.columns["followed"][backwards % states.capacity] = list(sums)
 
     def sample(self, rng: np.random.Generator, count: int) -> AnyArray:
         """The last rows of uniformly drawn transitions, among those whose windows are still whole."""

@@ -40,7 +40,6 @@ class DqnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     epsilon_start: Share = 1.0
     epsilon_end: Share = 0.1
     epsilon_decay: Positive = 10_000
-    position_noise: Share = 0.05
 
     # Learning (Algorithm 1). Periods are in environment steps.
     discount: Share = 0.95
