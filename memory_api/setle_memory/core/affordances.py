@@ -84,5 +84,5 @@ class AffordanceTable:
 
 
 def _outcomes(trace: Trace) -> Iterator[tuple[_Outcome, float]]:
-    for step, context, (action, changed, ending, future_return) in trace.in_contexts():
-        yield (context, action, trace.contexts[step + 1], changed, ending), future_return
+    for step, context, seen in trace.in_contexts():
+        yield (context, seen.action, trace.contexts[step + 1], seen.changed, seen.ending), seen.future_return

@@ -28,20 +28,21 @@ class Tally(msgspec.Struct, gc=False):
 
     @classmethod
     def of(cls, task: str, seen: Experience) -> "Tally":
-        action, changed, ending, future_return = seen
-        return cls(task, action, 1, changed, ending == "failure", future_return, future_return)
+        failed = seen.ending == "failure"
+        return cls(task, seen.action, 1, seen.changed, failed, seen.future_return, seen.future_return)
 
     def count(self, seen: Experience, sign: int) -> None:
-        _, changed, ending, future_return = seen
+        future_return = seen.future_return
         if self.returns is None:
             self.returns = {self.best: 1}
         self.tried += sign
-        self.changed += sign * changed
-        self.failed += sign * (ending == "failure")
+        self.changed += sign * seen.changed
+        self.failed += sign * (seen.ending == "failure")
         self.total += sign * future_return
         self.returns[future_return] = left = self.returns.get(future_return, 0) + sign
         if left:
-            self.best = max(self.best, future_return)
+            if future_return > self.best:
+                self.best = future_return
             return
         del self.returns[future_return]
         if future_return == self.best:

@@ -4,7 +4,8 @@ import itertools
 import sys
 from array import array
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from setle import limits
 from setle.answers import Ending, EpisodeSummary
@@ -14,7 +15,7 @@ from setle_memory.stores.changes import Inserted
 Context = tuple[str, ...]
 
 
-class Experience(NamedTuple):
+class Experience(msgspec.Struct, gc=False):
     """What one step shows about its action."""
 
     action: int | None
