@@ -85,7 +85,7 @@ def test_hypothesis_counts_in_a_castle():
     for stage, count in enumerate([1, 4, 10, 355]):
         learner.enter(0, stage)
         assert learner.hypotheses == [count]
-        assert np.exp(learner.beams.scores[0, :count]).sum() == pytest.approx(1)
+        assert np.exp(learner.beams.scores[0, : learner.beams.sizes[0]]).sum() == pytest.approx(1)
 
 
 def test_a_narrow_beam_keeps_the_best():
@@ -94,7 +94,8 @@ def test_a_narrow_beam_keeps_the_best():
         for context in range(3):
             belief.enter(context)
     assert narrow.hypotheses == [50]
-    assert np.sort(narrow.beams.scores[0]) == pytest.approx(np.sort(wide.beams.scores[0, :316])[-50:])
+    best = np.sort(wide.posteriors()[0].probabilities)[-50:]
+    assert np.sort(narrow.posteriors()[0].probabilities) == pytest.approx(best / best.sum())
 
 
 def test_a_tie_goes_to_the_existing_cluster():

@@ -1,6 +1,7 @@
 """Which simulations run, and how their results reach the report."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -39,10 +40,10 @@ class StructureExperiment:
         for weighting in (WEIGHTED, UNWEIGHTED):
             yield Cell(Domain("mixed"), weighting, RECALL), self.recall
         castles = [Domain(name, diabolical) for diabolical in (True, False) for name in CASTLES]
-        for rule in (PAPER, EXACT):
-            for domain in (*map(Domain, ROOMS), *castles):
+        for domains, count in ((list(map(Domain, ROOMS)), self.rooms), (castles, self.castles)):
+            for rule, domain in itertools.product((PAPER, EXACT), domains):
                 for agent in models_of(domain):
-                    yield Cell(domain, agent, rule), self.castles if domain.is_castle else self.rooms
+                    yield Cell(domain, agent, rule), count
 
     def run(self, lab: Lab) -> Report:
         plan = self.plan()

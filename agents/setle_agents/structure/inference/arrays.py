@@ -27,12 +27,13 @@ class Search(NamedTuple):
 
 
 class Beams(NamedTuple):
-    """All that is believed. Arrays start with the beam, except the last three.
+    """A row for each partition of the slots that is still believed. Arrays start with the beam, except the last three.
 
-    A hypothesis is its parent's row of `older` tables, of which there are `older_seats`, then its row of `newest`.
+    A row has the tables of one such hypothesis: `older_seats` of its parent's in `older`, and then its `newest`.
     """
 
     sizes: Ints
+    partitions: Ints
     scores: Floats
     parents: Ints
     newest: Tables
@@ -49,6 +50,7 @@ class Beams(NamedTuple):
         beams, slot_count = len(model_of), slots.max() + 1
         return cls(
             sizes=np.ones(beams, np.int64),
+            partitions=np.zeros((beams, search.after), np.int64),
             scores=np.zeros((beams, search.after)),
             parents=np.zeros((beams, search.after), np.int64),
             newest=np.zeros((beams, search.after, depth), np.int32),
@@ -65,7 +67,7 @@ class Beams(NamedTuple):
 class Focus(NamedTuple):
     """The distinct clusters that hold the present stage's two slots, and the distinct pairs of them.
 
-    Thousands of hypotheses share each, so a step works on these alone. Arrays start with [beam] or [beam, kind].
+    Many partitions share each, so a step works on these alone. Arrays start with [beam] or [beam, kind].
     """
 
     slots: Ints  # [kind]
@@ -75,7 +77,7 @@ class Focus(NamedTuple):
     gains: Floats  # in log-likelihood, since the stage began
     weights: Floats
     pair_counts: Ints  # 0 where the beam has no part in this stage
-    pair_of: Ints  # for each hypothesis
+    pair_of: Ints  # for each row
     pairs: Ints  # [beam, kind, pair]: the cluster
     pair_scores: Floats
     evidence: Floats
@@ -112,17 +114,17 @@ class Scratch(NamedTuple):
 
     marks: NDArray[np.uint64]
     sums: NDArray[np.uint64]  # for each table
-    keys: NDArray[np.uint64]  # for each hypothesis
+    keys: NDArray[np.uint64]  # for each row
     buckets: Ints
     firsts: Ints
-    clusters: Ints  # [kind, hypothesis]
+    clusters: Ints  # [kind, row]
     numbers: Floats  # [kind, anything]
 
     @classmethod
     def empty(cls, beams: Beams, seats: int) -> "Scratch":
         most = beams.scores.shape[1]
         return cls(
-            marks=np.random.default_rng(0).integers(0, 2**64, beams.seat_of.shape[2:], np.uint64),
+            marks=np.random.default_rng(0).integers(0, 2**64, beams.seat_of.shape[1:], np.uint64),
             sums=np.empty(seats, np.uint64),
             keys=np.empty(most, np.uint64),
             buckets=np.empty(4 * most, np.int64),

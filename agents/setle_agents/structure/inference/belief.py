@@ -14,6 +14,7 @@ from setle_agents.structure.inference import grouping, weighing
 from setle_agents.structure.inference.arrays import KINDS, Beams, Focus, Scratch, Search
 from setle_agents.structure.inference.likelihood import IMPOSSIBLE, Likelihood
 from setle_agents.structure.inference.model import Crp, Links, Model, independent_groups, seating_plan
+from setle_agents.structure.inference.partitions import Hypotheses, merge
 from setle_agents.structure.inference.seating import NEVER_SHARED, NO_SEAT, Seats, Tables, best_children
 from setle_agents.structure.worlds.domain import Domain
 from setle_agents.structure.worlds.grid import KEYS, NO_LABEL, OUTCOMES
@@ -36,10 +37,11 @@ class Posterior(NamedTuple):
 
 @dataclass
 class _Ledger:
-    """What one beam's seats stand for."""
+    """One beam's hypotheses, and what their seats stand for."""
 
     seats: list[tuple[int, int, bool]] = field(default_factory=list)
     last_seats: dict[Part, int] = field(default_factory=dict)
+    hypotheses: Hypotheses = field(default_factory=Hypotheses.blank)
 
 
 Saved = tuple[Beams, list[_Ledger]]
@@ -80,8 +82,8 @@ class Belief:
 
     @property
     def hypotheses(self) -> list[int]:
-        """How many each beam held when the stage began."""
-        return [int(size) for size in self.beams.sizes]
+        """How many each beam holds."""
+        return [len(self._survivors(beam)[0]) for beam in range(len(self._ledgers))]
 
     def enter(self, context: int, stage: int = 0) -> None:
         context = checks.integer("context", context, 0, self.domain.contexts - 1)
@@ -125,11 +127,9 @@ class Belief:
         """One for each beam of the most trusted model. They are independent of each other."""
         found = []
         for beam in np.flatnonzero(self.beams.model_of == self.beams.trust.argmax()).tolist():
-            scores = self._present_scores(beam)
-            rows = np.flatnonzero(scores > IMPOSSIBLE)
-            last_seats = self._ledgers[beam].last_seats
-            columns = self._tables(beam, rows).T[list(last_seats.values())]
-            found.append(Posterior(softmax(scores[rows]), dict(zip(last_seats, columns, strict=True))))
+            (rows, scores), ledger = self._survivors(beam), self._ledgers[beam]
+            columns = ledger.hypotheses.tables(rows).T[list(ledger.last_seats.values())]
+            found.append(Posterior(softmax(scores), dict(zip(ledger.last_seats, columns, strict=True))))
         return found
 
     def clusters(self) -> dict[Part, Part]:
@@ -173,43 +173,43 @@ class Belief:
         self.beams, self._ledgers = _copied(snapshot)
         self.focus.pair_counts[:] = 0
 
-    def _present_scores(self, beam: int) -> Floats:
-        size, focus = self.beams.sizes[beam], self.focus
-        scores: Floats = self.beams.scores[beam, :size].copy()
+    def _survivors(self, beam: int) -> tuple[Ints, Floats]:
+        """The hypotheses that nothing has refuted, and their scores."""
+        size, focus, hypotheses = self.beams.sizes[beam], self.focus, self._ledgers[beam].hypotheses
+        present, merged = self.beams.partitions[beam, :size], np.full(len(hypotheses.parents), IMPOSSIBLE)
+        merged[present] = self.beams.scores[beam, :size]
         for kind in KINDS if focus.pair_counts[beam] else ():
-            scores += focus.gains[beam, kind, focus.pairs[beam, kind, focus.pair_of[beam, :size]]]
-        return scores
+            merged[present] += focus.gains[beam, kind, focus.pairs[beam, kind, focus.pair_of[beam, :size]]]
+        scores = merged[hypotheses.partitions]
+        rows = np.flatnonzero(scores > IMPOSSIBLE)
+        return rows, scores[rows] + hypotheses.offsets[rows]
 
-    def _tables(self, beam: int, rows: Ints) -> Tables:
-        beams, older = self.beams, self.beams.older_seats[beam]
-        newest = len(self._ledgers[beam].seats) - older
-        return np.hstack(
-            (beams.older[beam, beams.parents[beam, rows], :older], beams.newest[beam, rows, :newest])
-        )
-
-    def _expand(self, beam: int, context: int, stage: int, names: Iterable[str], *, apart: bool) -> None:
-        scores = self.beams.scores[beam, : self.beams.sizes[beam]]
-        rows = np.argsort(-scores.round(weighing.TIE_DIGITS), kind="stable")[: self._search.before]
-        older = self._tables(beam, rows)
+    def _expand(self, beam: int, context: int, stage: int, names: Sequence[str], *, apart: bool) -> None:
+        ledger, search = self._ledgers[beam], self._search
+        if not names and len(ledger.hypotheses.parents) <= search.before:
+            return
+        rows, scores = self._survivors(beam)
+        best = _best_first(scores.round(weighing.TIE_DIGITS), search.before)
+        older = ledger.hypotheses.tables(rows[best])
         alphas = np.minimum(self._add_seats(beam, context, names), NEVER_SHARED)
-        ledger = self._ledgers[beam]
+        if apart:
+            alphas[:] = NEVER_SHARED
         seats = Seats(*np.array(ledger.seats, np.int64).reshape(-1, len(Seats._fields)).T.copy())
-        parents, newest, scores = best_children(
-            older,
-            scores[rows],
-            seats,
-            np.full_like(alphas, NEVER_SHARED) if apart else alphas,
-            self._search.after,
-        )
+        parents, newest, scores = best_children(older, scores[best], seats, alphas, search.after)
+
         self._make_room(len(ledger.seats))
-        beams, size = self.beams, len(scores)
-        beams.sizes[beam], beams.older_seats[beam] = size, older.shape[1]
-        beams.older[beam, : len(rows), : older.shape[1]] = older
-        beams.parents[beam, :size], beams.scores[beam, :size] = parents, scores
-        beams.newest[beam, :size, : len(alphas)] = newest
+        beams = self.beams
         for kind, name in enumerate(self.domain.stages[stage]):
             seat = ledger.last_seats.get(Part(context, name), NO_SEAT)
             beams.seat_of[beam, kind, self.slots[context, stage, kind]] = seat
+        ledger.hypotheses, firsts, merged = merge(
+            older, parents, newest, scores, beams.seat_of[beam], self.scratch, averaged=search.averaged
+        )
+        size = len(firsts)
+        beams.sizes[beam], beams.older_seats[beam] = size, older.shape[1]
+        beams.older[beam, : len(older), : older.shape[1]] = older
+        beams.partitions[beam, :size], beams.scores[beam, :size] = np.arange(size), merged
+        beams.parents[beam, :size], beams.newest[beam, :size, : len(alphas)] = parents[firsts], newest[firsts]
 
     def _add_seats(self, beam: int, context: int, names: Iterable[str]) -> list[float]:
         """Gives each new seat's alpha."""
@@ -229,9 +229,18 @@ class Belief:
             self.scratch = self.scratch._replace(sums=np.empty(seats, np.uint64))
 
 
+def _best_first(scores: Floats, most: int) -> Ints:
+    """Ties keep their order."""
+    most = min(most, len(scores))
+    contenders = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:most]]
+
+
 def _copied(snapshot: Saved) -> Saved:
     beams, ledgers = snapshot
-    return copy.deepcopy(beams), [_Ledger(list(item.seats), dict(item.last_seats)) for item in ledgers]
+    return copy.deepcopy(beams), [
+        _Ledger(list(item.seats), dict(item.last_seats), item.hypotheses) for item in ledgers
+    ]
 
 
 def _slots(domain: Domain) -> Ints:

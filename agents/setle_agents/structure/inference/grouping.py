@@ -1,4 +1,4 @@
-"""At the start of a stage: from hypotheses to their distinct clusters. At its end: back again."""
+"""At the start of a stage: from partitions to their distinct clusters. At its end: back again."""
 
 import math
 
@@ -16,7 +16,7 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def settle(beams: Beams, focus: Focus) -> None:
-    """Adds the stage's gains to the scores, and drops the hypotheses that it refuted."""
+    """Adds the stage's gains to the scores, and drops the partitions that it refuted."""
     for beam in range(len(beams.sizes)):
         if not focus.pair_counts[beam]:
             continue
@@ -26,6 +26,7 @@ def settle(beams: Beams, focus: Focus) -> None:
             gain = gains[MAPPING, pairs[MAPPING, pair]] + gains[GOAL, pairs[GOAL, pair]]
             if gain > IMPOSSIBLE:
                 beams.scores[beam, kept] = beams.scores[beam, row] + gain
+                beams.partitions[beam, kept] = beams.partitions[beam, row]
                 beams.parents[beam, kept] = beams.parents[beam, row]
                 for column in range(beams.newest.shape[2] if kept < row else 0):
                     beams.newest[beam, kept, column] = beams.newest[beam, row, column]
@@ -43,7 +44,7 @@ def attend(beams: Beams, focus: Focus, scratch: Scratch, slots: Ints) -> None:
             focus.cluster_counts[beam, kind], focus.gains[beam, kind, 0] = 0, 0.0
             if beams.seat_of[beam, kind, slots[kind]] != NO_SEAT:
                 _mark_clusters(beams, scratch, beam, kind, slots[kind])
-                found = _number_keys(scratch, beams.sizes[beam], scratch.clusters[kind])
+                found = number_keys(scratch, beams.sizes[beam], scratch.clusters[kind])
                 _pool_counts(beams, focus, scratch.firsts[:found], beam, kind)
         if focus.cluster_counts[beam, MAPPING] or focus.cluster_counts[beam, GOAL]:
             _pair_up(beams, focus, scratch, beam)
@@ -71,15 +72,15 @@ def _mark_clusters(beams: Beams, scratch: Scratch, beam: int, kind: int, slot: i
                 if seats[other] >= older:
                     recent = other
                 elif seats[other] != NO_SEAT:
-                    scratch.sums[beams.older[beam, parent, seats[other]]] += scratch.marks[other]
+                    scratch.sums[beams.older[beam, parent, seats[other]]] += scratch.marks[kind, other]
         table = _table(beams, beam, row, seats[slot])
         scratch.keys[row] = scratch.sums[table]
         if recent >= 0 and _table(beams, beam, row, seats[recent]) == table:
-            scratch.keys[row] += scratch.marks[recent]
+            scratch.keys[row] += scratch.marks[kind, recent]
 
 
 @kernel
-def _number_keys(scratch: Scratch, size: int, numbers: Ints) -> int:
+def number_keys(scratch: Scratch, size: int, numbers: Ints) -> int:
     """Numbers the distinct keys as they first appear, and notes where that is."""
     keys, buckets, span = scratch.keys, scratch.buckets, 2
     while span < 2 * size:
@@ -120,14 +121,14 @@ def _pool_counts(beams: Beams, focus: Focus, firsts: Ints, beam: int, kind: int)
 
 @kernel
 def _pair_up(beams: Beams, focus: Focus, scratch: Scratch, beam: int) -> None:
-    """A pair's score is the total of its hypotheses, or their best where nothing is averaged."""
+    """A pair's score is the total of its partitions, or their best where nothing is averaged."""
     size, clusters, pair_of = beams.sizes[beam], scratch.clusters, focus.pair_of[beam]
     for kind in range(len(clusters)):
         for row in range(0 if focus.cluster_counts[beam, kind] else size):
             clusters[kind, row] = 0
     for row in range(size):
         scratch.keys[row] = clusters[MAPPING, row] * size + clusters[GOAL, row]
-    focus.pair_counts[beam] = found = _number_keys(scratch, size, pair_of)
+    focus.pair_counts[beam] = found = number_keys(scratch, size, pair_of)
     scores, best, totals = beams.scores[beam], focus.pair_scores[beam], scratch.numbers[0]
     for pair in range(found):
         best[pair], totals[pair] = IMPOSSIBLE, 0.0
