@@ -5,7 +5,7 @@ import contextlib
 import functools
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -30,6 +30,7 @@ from setle_agents.running.run import RunSettings, Training, run
 
 TASKS = ("MiniGrid-Empty-5x5-v0", "MiniGrid-DoorKey-5x5-v0")
 
+Solve = Callable[[str, int, int], int | None]
 Wrap = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
 
 
@@ -82,7 +83,7 @@ def _solves(training: Training, point: tuple[int, float, bool]) -> bool:
     return training.solved_at is not None
 
 
-class _UntilSolved(BaseCallback):
+class UntilSolved(BaseCallback):
     """Steps are counted over all the environments, unfinished episodes included."""
 
     def __init__(self, goal: Goal | None, budget: int) -> None:
@@ -112,7 +113,7 @@ def _environment(task: str) -> gym.Env[Any, Any]:
 
 def ppo_curve(task: str, seed: int, budget: int, wrap: Wrap | None = None) -> Curve:
     """Train until the task is solved or the budget is spent. Returns are read from inside `wrap`."""
-    recipe, watcher = CONTROL.get(task, _MINIGRID), _UntilSolved(goal_of(task), budget)
+    recipe, watcher = CONTROL.get(task, _MINIGRID), UntilSolved(goal_of(task), budget)
     envs = make_vec_env(functools.partial(_environment, task), recipe.environments, wrapper_class=wrap)
     with contextlib.closing(VecNormalize(envs) if recipe.normalise else envs) as envs:
         policy = "MlpPolicy" if wrap is None else "MultiInputPolicy"
@@ -132,15 +133,20 @@ def recall_solved_at(task: str, seed: int, budget: int) -> int | None:
         return run(settings, memory).solved_at
 
 
-def _row(
-    task: str, name: str, solve: Callable[[str, int, int], int | None], seeds: int, budget: int
-) -> list[str]:
+def _row(task: str, name: str, solve: Solve, seeds: int, budget: int) -> list[str]:
     started = time.process_time()
     with contextlib.redirect_stdout(sys.stderr):
         steps = [solve(task, seed, budget) for seed in range(seeds)]
     each = "; ".join(f"> {budget:,}" if count is None else f"{count:,}" for count in steps)
     median = censored_median(steps, [budget] * seeds).median
     return [task, name, str(median), each, f"{(time.process_time() - started) / seeds:.1f}"]
+
+
+def print_steps_to_solve(tasks: Sequence[str], agents: Mapping[str, Solve], seeds: int, budget: int) -> None:
+    print_table(
+        ("Task", "Agent", "Median steps to solve", "Each seed", "CPU seconds a run"),
+        (_row(task, *agent, seeds, budget) for task in tasks for agent in agents.items()),
+    )
 
 
 def main() -> None:
@@ -153,14 +159,7 @@ def main() -> None:
         parser.error("--seeds and --steps must be at least 1")
     torch.set_num_threads(1)
     agents = {"recall (pixels)": recall_solved_at, "PPO (symbolic)": ppo_solved_at}
-    print_table(
-        ("Task", "Agent", "Median steps to solve", "Each seed", "CPU seconds a run"),
-        (
-            _row(task, *agent, options.seeds, options.steps)
-            for task in options.tasks
-            for agent in agents.items()
-        ),
-    )
+    print_steps_to_solve(options.tasks, agents, options.seeds, options.steps)
 
 
 if __name__ == "__main__":
