@@ -20,6 +20,7 @@ from setle_agents.experiments.statistics import censored_median
 from setle_agents.running.curves import Curve, read_curve, trailing_mean, write_curve
 
 RECENT = 50
+TOO_FEW = 8  # the first episodes to end are the lucky ones
 GUIDANCE = 0.03
 ARMS: dict[str, tuple[str, dict[str, Any] | None]] = {
     "plain": ("PPO", None),
@@ -62,9 +63,9 @@ def draw(path: Path, task: str, curves: dict[str, list[Curve]]) -> None:
     )
     for arm, seeds in curves.items():
         for seed, curve in enumerate(seeds):
-            means = trailing_mean([total for _, total, _ in curve], RECENT)
-            label = None if seed else ARMS[arm][0]
-            axes.plot([point[0] for point in curve], means, color=COLOURS[arm], linewidth=1.2, label=label)
+            steps = [point[0] for point in curve][TOO_FEW:]
+            means = trailing_mean([total for _, total, _ in curve], RECENT)[TOO_FEW:]
+            axes.plot(steps, means, color=COLOURS[arm], linewidth=1.2, label=None if seed else ARMS[arm][0])
     if goal := goal_of(task):
         axes.axhline(goal.threshold, color="black", linestyle=":", linewidth=1, label="Solved")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

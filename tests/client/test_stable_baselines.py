@@ -3,7 +3,6 @@ import functools
 import uuid
 
 import gymnasium as gym
-import minigrid  # noqa: F401
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -26,7 +25,7 @@ ENVIRONMENTS = {
     "Discrete": lambda: gym.make("CliffWalking-v1", max_episode_steps=3),
     "image": lambda: sampled(spaces.Box(0, 255, (36, 40, 3), np.uint8), spaces.Discrete(2)),
     "tiny image": lambda: ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0", max_steps=3)),
-    "mission": lambda: gym.make("MiniGrid-Empty-5x5-v0", max_steps=3),
+    "mission": lambda: gym.make("minigrid:MiniGrid-Empty-5x5-v0", max_steps=3),
     "nested": lambda: sampled(NESTED, spaces.MultiDiscrete([2, 2])),
     "continuous": lambda: gym.make("Pendulum-v1", max_episode_steps=3),
 }
