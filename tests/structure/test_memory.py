@@ -6,6 +6,7 @@ import uuid
 import msgspec
 import numpy as np
 import pytest
+from PIL import Image
 
 import setle
 import setle_cypher
@@ -150,9 +151,8 @@ def test_recall_takes_dynamics_and_reward_from_different_tasks(memory):
     world = world_of(ROOMS, 0, published=False)
     agent = RoomRecallAgent(world, memory, np.random.default_rng(0))
     agent.begin({"context": 0}, learning=False)
-    options = agent.request()
-    for name, rooms in (("dynamics_weights", "01"), ("reward_weights", "02")):
-        assert {task[-1] for task, weight in options[name].items() if weight > 0.05} == set(rooms)
+    for weights, rooms in zip(agent.task_weights(), ("01", "02"), strict=True):
+        assert {task[-1] for task, weight in weights.items() if weight > 0.05} == set(rooms)
     tests = [EpisodeLoop(world, agent, memory).play(0, learning=False, most_steps=500) for _ in range(3)]
     assert max(test.steps for test in tests) <= 8
 
@@ -189,3 +189,10 @@ def test_setle_run_plays_rooms(embedded, agent, ablation):
 def test_an_agent_in_the_wrong_place_is_refused(embedded, env_id, agent, message):
     with pytest.raises(InvalidInput, match=message):
         run(RunSettings(env_id, agent), embedded)
+
+
+def test_an_agent_acts_as_well_in_the_world_that_a_video_records(embedded, tmp_path):
+    play(embedded)
+    run(RunSettings("RoomsIndependent-v0", steps=0, eval_episodes=1), embedded, video=tmp_path / "room.gif")
+    with Image.open(tmp_path / "room.gif") as video:
+        assert 2 < video.n_frames <= 9

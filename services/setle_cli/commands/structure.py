@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from setle_cli.options import AsJson, Namespace, output_file
-from setle_cli.output import report
+from setle_cli.output import note, report
 
 
 def _picture_file(path: Path | None) -> Path | None:
@@ -80,6 +80,11 @@ def command(
         with setle.connect(memory, namespace) as opened:
             world = world_of(domain, seed, published=published)
             player = StructureAgent(world, opened, agent_rng(seed), agent, rule)
+            player.beliefs.catch_up()
+            if earlier := len(player.beliefs.episodes):
+                note(
+                    f"Carrying on from {earlier} stored episodes. The figures include them, whoever played them"
+                )
             runs, learner = [live_in_memory(world, player, opened, seed, episodes)], player.beliefs.learner
     settings = {"env": env, "diabolical": diabolical, "agent": agent, "rule": rule, "seed": seed}
     report(settings | msgspec.structs.asdict(summarise(runs)), as_json)

@@ -6,11 +6,11 @@ import numpy as np
 
 from setle import Episode, Memory
 from setle.patience import patiently
-from setle.queries import RecallOptions
 from setle_agents.agent import Situation
 from setle_agents.environments.world import World
 from setle_agents.structure.inference.model import Model
 from setle_agents.structure.memory.beliefs import StoredBeliefs
+from setle_agents.structure.memory.world import Event
 from setle_agents.structure.rules import EXACT
 
 
@@ -33,11 +33,15 @@ class StructureAgent:
         self._learning = learning
         self.beliefs.begin(observation["context"])
 
-    def request(self) -> RecallOptions | None:
+    def request(self) -> None:
         return None
 
     def act(self, situation: Situation) -> int:
-        self.beliefs.follow()
+        if situation.window.steps:
+            self.beliefs.follow(Event.of(situation.window.steps[-1]))
+        return self._choose(situation)
+
+    def _choose(self, situation: Situation) -> int:
         return self.beliefs.learner.choose(situation.observation, self._rng)
 
     def finish(self, episode: Episode) -> None:

@@ -14,11 +14,11 @@ class StoredBeliefs:
     def __init__(
         self, world: World, memory: Memory, agent: str | Model = "hierarchical", rule: str = EXACT
     ) -> None:
-        self._senses = senses_of(world)
+        senses = senses_of(world)
         self._prefix = f"{world.task}/"
         self._memory = memory
-        self.learner = StructureLearner(self._senses.domain, agent, rule)
-        self.tasks = self._senses.tasks
+        self.learner = StructureLearner(senses.domain, agent, rule)
+        self.tasks = senses.tasks
         self.episodes: dict[str, EpisodeSummary] = {}
         self._blank = self._saved = self.learner.snapshot()
         self._cursor: int | None = None
@@ -42,10 +42,11 @@ class StoredBeliefs:
         self.catch_up()
         self._enter(context)
 
-    def follow(self) -> None:
-        """Takes in the steps of the episode in progress."""
-        for event in self._senses.events[self._followed :]:
-            self._take(event)
+    def follow(self, event: Event) -> None:
+        self.learner.observe(*event)
+        if event.reward and self._stage + 1 < len(self.learner.domain.stages):
+            self._stage += 1
+            self.learner.enter(self._context, self._stage)
 
     def annotate(self) -> None:
         """Stores the best hypothesis with the tasks. A cluster is named after its first member."""
@@ -81,19 +82,12 @@ class StoredBeliefs:
         self._enter(self.tasks.index(episode.task))
         try:
             for step in episode.steps:
-                self._take(Event.of(step))
+                self.follow(Event.of(step))
         except InvalidInput as error:
             raise InvalidInput(
                 f"Episode {episode.id} cannot have happened in {episode.task}: {error}"
             ) from None
 
     def _enter(self, context: int) -> None:
-        self._context, self._stage, self._followed = context, 0, 0
+        self._context, self._stage = context, 0
         self.learner.enter(context)
-
-    def _take(self, event: Event) -> None:
-        self.learner.observe(*event)
-        self._followed += 1
-        if event.reward and self._stage + 1 < len(self.learner.domain.stages):
-            self._stage += 1
-            self.learner.enter(self._context, self._stage)

@@ -1,6 +1,5 @@
 """One simulation, played through the episode loop and a memory."""
 
-import itertools
 from collections.abc import Iterable
 
 from setle import EpisodeSummary, Memory, limits
@@ -27,17 +26,20 @@ def live_in_memory(
     domain = beliefs.learner.domain
     beliefs.catch_up()
     world.env.set_wrapper_attr("first_trial", _trials_done(domain, beliefs.episodes.values()))
-    for played in itertools.count():
-        stored = list(beliefs.episodes.values())
-        steps = sum(episode.steps for episode in stored)
-        finished = _trials_done(domain, stored) >= domain.trials
-        if finished or played == most_episodes or steps >= MOST_STEPS:
+    for _ in range(most_episodes or MOST_STEPS):
+        stored = beliefs.episodes.values()
+        if _trials_done(domain, stored) == domain.trials or _steps(stored) >= MOST_STEPS:
             break
         loop.play(seed, learning=True, most_steps=limits.MAX_STEPS)
         if next(reversed(beliefs.episodes.values())).truncated:
-            most_episodes = played + 1
+            break
+    stored = beliefs.episodes.values()
     visits = [_visits(item for item in stored if item.task == task) for task in beliefs.tasks]
-    return Simulation(seed, steps, not finished, visits)
+    return Simulation(seed, _steps(stored), _trials_done(domain, stored) < domain.trials, visits)
+
+
+def _steps(episodes: Iterable[EpisodeSummary]) -> int:
+    return sum(episode.steps for episode in episodes)
 
 
 def _trials_done(domain: Domain, episodes: Iterable[EpisodeSummary]) -> int:

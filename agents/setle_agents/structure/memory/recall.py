@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from setle import Affordances, InvalidInput, Memory
-from setle.queries import RecallOptions
+from setle import Affordances, InvalidInput, Memory, Window
+from setle.patience import patiently
 from setle_agents.agent import Situation
 from setle_agents.environments.world import World
 from setle_agents.structure import likelihoods
 from setle_agents.structure.inference.arrays import GOAL, MAPPING
 from setle_agents.structure.memory.agent import StructureAgent
-from setle_agents.structure.memory.world import FIRST_POSE, senses_of
+from setle_agents.structure.memory.world import FIRST_POSE, Event
 from setle_agents.structure.policy import NO_CELLS, Plan, choose_key, greedy
 from setle_agents.structure.worlds.env import surroundings
 from setle_agents.structure.worlds.grid import CELLS, KEYS, OUTCOMES, SIDE
@@ -41,12 +41,12 @@ class RoomRecallAgent(StructureAgent):
 
     def __init__(self, world: World, memory: Memory, rng: np.random.Generator) -> None:
         super().__init__(world, memory, rng)
-        self._senses = senses_of(world)
-        if self._senses.domain.is_castle:
+        if self.beliefs.learner.domain.is_castle:
             raise InvalidInput(
                 "Task weights cannot tell the levels of a castle's room apart, so the recall agent needs plain "
                 "rooms. Try the agent `hierarchical`"
             )
+        self._memory = memory
         self._plan = Plan.empty()
 
     def begin(self, observation: Any, *, learning: bool) -> None:
@@ -54,40 +54,44 @@ class RoomRecallAgent(StructureAgent):
         stored = Counter(episode.task for episode in self.beliefs.episodes.values())
         self._episodes = np.array([stored[task] for task in self.beliefs.tasks], float)
         self._weights: tuple[Weights, Weights] | None = None
-        self._remember(Affordances([], {}))
+        self._seen = np.zeros((KEYS, OUTCOMES), np.int32), np.zeros((CELLS, 2), np.int32)
 
-    def request(self) -> RecallOptions:
-        self.beliefs.follow()
-        before, self._weights = self._weights, (self._weigh(MAPPING, 0.0), self._weigh(GOAL, _ANY_TASK))
-        return {
-            "max_nodes": 0,
-            "dynamics_weights": self._weights[MAPPING],
-            "reward_weights": self._weights[GOAL],
-            "affordances": self._weights != before,
-        }
+    def task_weights(self) -> tuple[Weights, Weights]:
+        """Recall's `dynamics_weights` and `reward_weights`, after the latest step."""
+        return self._weigh(MAPPING, 0.0), self._weigh(GOAL, _ANY_TASK)
 
-    def act(self, situation: Situation) -> int:
-        assert situation.recall is not None
-        if situation.recall.affordances is not None:
-            self._remember(situation.recall.affordances)
-        presses, arrivals = np.zeros((KEYS, OUTCOMES), np.int32), np.zeros((CELLS, 2), np.int32)
-        for key, outcome, cell, reward in self._senses.events:
+    def _recall(self, window: Window) -> None:
+        """Made here and not by the loop, whose request comes before the agent has seen the latest step."""
+        if (weights := self.task_weights()) != self._weights:
+            dynamics, reward = self._weights = weights
+            recall = patiently(
+                self._memory.recall,
+                window,
+                max_nodes=0,
+                affordances=True,
+                dynamics_weights=dynamics,
+                reward_weights=reward,
+            )
+            self._remember(recall.affordances or Affordances([], {}))
+
+    def _choose(self, situation: Situation) -> int:
+        self._recall(situation.window)
+        presses, arrivals = self._seen
+        if situation.window.steps:
+            key, outcome, cell, reward = Event.of(situation.window.steps[-1])
             presses[key, outcome] = arrivals[cell, reward] = 1
         mapping = _blend(self._presses, _NEW_MAPPING, likelihoods.one_to_one_mapping().estimate(presses))
 
         # A new goal is looked for in cells like those that have paid.
-        goal, rewarded, alike = (
-            likelihoods.single_goal().estimate(arrivals),
-            self._arrivals[:, 1],
-            _ALIKE @ self._arrivals,
-        )
+        goal = likelihoods.single_goal().estimate(arrivals)
+        rewarded, alike = self._arrivals[:, 1], _ALIKE @ self._arrivals
         promise = goal[:, 1] * (alike[:, 1] + _ANY_CELL) / (alike.sum(axis=1) + CELLS * _ANY_CELL)
         goal[:, 1] = _blend(rewarded, _NEW_GOAL + max(0.0, 1 - rewarded.sum()), promise / promise.sum())
-        labels, cell = surroundings(self._senses.domain, situation.observation)
+        labels, cell = surroundings(self.beliefs.learner.domain, situation.observation)
         return choose_key(_POLICY, self._plan, mapping, goal, labels, cell, self._rng.random(2))
 
     def _weigh(self, kind: int, least: float) -> Weights:
-        """Two digits are enough, and spare most steps a new table of affordances."""
+        """Two digits are enough, and spare most steps a recall."""
         shares = self.beliefs.learner.shares(kind, self._episodes)
         shares[shares * self._episodes < _NEGLIGIBLE] = 0
         weights = np.maximum(shares, least / max(1, self._episodes.sum())) * (self._episodes > 0)

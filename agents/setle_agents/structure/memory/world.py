@@ -46,10 +46,9 @@ class Senses:
     def __init__(self, domain: Domain, tasks: list[str]) -> None:
         self.domain = domain
         self.tasks = tasks
-        self.events: list[Event] = []
 
     def reset(self) -> None:
-        self.events = []
+        pass
 
     def perceive(self, observation: Observation) -> State:
         labels, cell = surroundings(self.domain, observation)
@@ -65,14 +64,12 @@ class Senses:
         interaction[transition.next_observation["outcome"]] = 1
         if (label := transition.info["label"]) != NO_LABEL:
             interaction[OUTCOMES + label] = 1
-        step = Step(
+        return Step(
             action=transition.action,
             reward=transition.reward,
             interaction=interaction,
             participants=_TILE_AND_POSE,
         )
-        self.events.append(Event.of(step))
-        return step
 
     def task_of(self, observation: Observation) -> str:
         return self.tasks[int(observation["context"])]
