@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from setle import InvalidInput
+from setle_agents.collecting.suites import SUITES, tasks_of
+from setle_agents.dqn.settings import REGIMES
+from setle_agents.experiments.experiment import Options, conduct
+from setle_agents.experiments.regimes.claims import CLAIMS, verdict
+from setle_agents.experiments.regimes.experiment import RegimesExperiment
+from setle_agents.experiments.regimes.measures import Runs, series
+from setle_agents.experiments.registry import load_experiment
+from setle_agents.experiments.statistics import mean_of
+from setle_agents.running.run import RunResult
+from tests.support.dqn import AIM, CUE
+
+
+@pytest.mark.parametrize(
+    ("higher", "lower", "expected"),
+    [
+        ([4, 5, 6], [1, 2, 3], "reproduced"),
+        ([1, 2, 3], [4, 5, 6], "not reproduced"),
+        ([3, 4, 9], [1, 2, 5], "inconclusive"),
+        ([0, 0, 0], [0, 0, 0], "inconclusive"),
+        ([8, 9], [1, 2], "inconclusive"),
+        ([], [1, 2, 3], "inconclusive"),
+        ([0.1, 0.2, 0.3], 1.0, "not reproduced"),
+    ],
+)
+def test_a_verdict_follows_from_the_intervals(higher, lower, expected):
+    assert verdict(mean_of(higher), mean_of(lower) if isinstance(lower, list) else lower) == expected
+
+
+def test_series_are_by_stretch():
+    curve = [(200, 1.0, True), (500, 3.0, True), (1200, 5.0, True)]
+    rows = [{"env_steps": end, "reward_per_step": 0.01} for end in (500, 1000, 1200)]
+    run = RunResult(**dict.fromkeys(RunResult.__struct_fields__) | {"curve": curve, "metrics": rows})
+    np.testing.assert_equal(series(run, "return"), [2, np.nan, 5])
+    np.testing.assert_allclose(series(run, "total_reward"), [5, 10, 12])
+
+
+def test_a_task_of_the_same_domain_stands_in_for_the_papers():
+    runs = Runs({(task, "dqn"): [] for task in ("DoorKey-5x5", "Push", "Basket")})
+    assert [runs.nearest(task) for task in ("Basket", "Buckets", "Empty-5x5")] == [
+        "Basket",
+        "Push",
+        "DoorKey-5x5",
+    ]
+
+
+def test_the_quick_grid_goes_seed_by_seed():
+    plan = [trial.settings for trial in load_experiment("setle", quick=True).plan().values()]
+    assert [settings.seed for settings in plan] == [0] * 14 + [1] * 14 + [2] * 14
+    assert {settings.steps for settings in plan} == {30_000}
+    with pytest.raises(InvalidInput, match="minigrid has no quick size"):
+        load_experiment("minigrid", quick=True)
+
+
+@pytest.mark.slow
+def test_the_full_grid_is_the_papers():
+    experiment = load_experiment("setle")
+    runs = [
+        (trial.settings.env_id, trial.settings.agent, trial.settings.seed)
+        for trial in experiment.plan().values()
+    ]
+    assert sorted(runs) == sorted(
+        (task, name, seed) for task in tasks_of(SUITES) for name in REGIMES for seed in range(3)
+    )
+    assert {claim.task for claim in CLAIMS} <= {name.partition(" / ")[0] for name in experiment.plan()}
+
+
+@pytest.mark.slow
+def test_the_report_has_every_figure_and_claim(tmp_path):
+    (grid := tmp_path / "grid.toml").write_text(f"""
+        seeds = 1
+        agents = {list(REGIMES)}
+        tasks = [{{ label = "Push", env_id = "{AIM}" }}, {{ label = "Empty-5x5", env_id = "{CUE}" }}]
+        defaults = {{ steps = 16, eval_episodes = 0, agent_options = {{ learning_starts = 8 }} }}
+    """)
+    markdown, summary = conduct(RegimesExperiment("tiny", grid), Options(tmp_path / "out", jobs=1), print)
+    assert summary["failures"] == []
+    for number in range(16, 33):
+        assert f"](fig-{number}.png)" in markdown
+        assert (tmp_path / "out" / f"fig-{number}.png").read_bytes().startswith(b"\x89PNG")
+    assert [judged["verdict"] for judged in summary["claims"]] == ["inconclusive"] * len(CLAIMS)
