@@ -1,8 +1,10 @@
 """Refuse an outsized body before it is decoded, as a byte of it can become a hundred in memory."""
 
+from collections import Counter
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from setle import limits, wire
 from setle.errors import TooLarge
@@ -11,7 +13,11 @@ SMALL_BYTES = 256 * 2**10
 """No body up to this size can be past a limit here, or take long to decode."""
 
 _FEWEST_PARTS_A_STATE = 3
-_STRIDE = 2**20  # other threads run between two counts
+_STRIDE = 2**18  # other threads run between two pieces
+# No field may hold more, and decoding one list cannot be interrupted.
+_LONGEST_LIST = limits.MAX_METADATA_BYTES // 2
+_DEPTH_STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")
+_NO_PUNCTUATION = bytes(byte for byte in range(256) if byte not in b"[{]},")
 
 
 class _Outline(msgspec.Struct):
@@ -35,16 +41,18 @@ def check(body: bytes, media_type: str) -> None:
     if len(body) <= SMALL_BYTES:
         return
     check_length(len(body))
-    items, parts = _count_json(body) if media_type == wire.JSON else _count_msgpack(body)
+    items, parts, longest = _count_json(body) if media_type == wire.JSON else _count_msgpack(body)
     if items > limits.MAX_BODY_ITEMS:
         raise TooLarge(f"The body's lists and mappings are past the limit of {limits.MAX_BODY_ITEMS} items")
     if parts > limits.MAX_BODY_PARTS:
         raise TooLarge(f"The body is past the limit of {limits.MAX_BODY_PARTS} lists, mappings and strings")
+    if longest > _LONGEST_LIST:
+        raise TooLarge(f"One list or mapping in the body is past the limit of {_LONGEST_LIST} items")
     if parts > _FEWEST_PARTS_A_STATE * limits.MAX_STEPS:
         wire.decode(body, _REQUEST, media_type)  # type: ignore[arg-type]
 
 
-def _count_json(body: bytes) -> tuple[int, int]:
+def _count_json(body: bytes) -> tuple[int, int, int]:
     """Punctuation within strings counts too, which errs on the safe side."""
     commas = brackets = quotes = 0
     for start in range(0, len(body), _STRIDE):
@@ -52,7 +60,23 @@ def _count_json(body: bytes) -> tuple[int, int]:
         commas += piece.count(b",")
         brackets += piece.count(b"[") + piece.count(b"{")
         quotes += piece.count(b'"')
-    return commas + 1, brackets + quotes // 2
+    is_in_doubt = _LONGEST_LIST <= commas < limits.MAX_BODY_ITEMS
+    return commas + 1, brackets + quotes // 2, _longest_json(body) if is_in_doubt else 0
+
+
+def _longest_json(body: bytes) -> int:
+    """The most commas in one list or mapping, leaving out those in the piece where it began."""
+    longest = depth = 0
+    commas: Counter[int] = Counter()
+    for start in range(0, len(body), _STRIDE):
+        steps = np.frombuffer(body[start : start + _STRIDE].translate(_DEPTH_STEPS, _NO_PUNCTUATION), np.int8)
+        depths = np.cumsum(np.concatenate([[depth], steps]))
+        lowest = np.minimum.accumulate(depths)
+        levels, counts = np.unique(depths[1:][(steps == 0) & (depths == lowest)[1:]], return_counts=True)
+        commas.update(dict(zip(levels.tolist(), counts.tolist(), strict=True)))
+        longest, depth = max([longest, *commas.values()]), depths[-1]
+        commas = Counter({level: count for level, count in commas.items() if level <= lowest[-1]})
+    return longest
 
 
 def _msgpack_heads() -> list[tuple[int, int, bool, bool]]:
@@ -72,9 +96,9 @@ def _msgpack_heads() -> list[tuple[int, int, bool, bool]]:
 _HEADS = _msgpack_heads()
 
 
-def _count_msgpack(body: bytes) -> tuple[int, int]:
+def _count_msgpack(body: bytes) -> tuple[int, int, int]:
     """It stops at a limit, and at the end of the first value."""
-    items = parts = place = 0
+    items = parts = longest = place = 0
     waiting, end, most_items, most_parts = 1, len(body), limits.MAX_BODY_ITEMS, limits.MAX_BODY_PARTS
     while waiting and place < end:
         width, size, is_part, holds_items = _HEADS[first := body[place]]
@@ -84,9 +108,11 @@ def _count_msgpack(body: bytes) -> tuple[int, int]:
             size += int.from_bytes(body[place - width : place])
         if holds_items:
             items += size
+            if size > longest and (longest := size) > _LONGEST_LIST:
+                break
             waiting += size * 2 if first < 0x90 or first > 0xDD else size
         else:
             place += size
         if is_part and ((parts := parts + 1) > most_parts or items > most_items):
             break
-    return items, parts
+    return items, parts, longest

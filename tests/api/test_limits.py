@@ -62,6 +62,11 @@ PAST_A_LIMIT = {
         lambda many: {"states": [{"features": many(20_000_000, 1)}]},
         "16777216 items",
     ),
+    "one long list": (
+        "recall",
+        lambda many: {"states": [STATE | {"objects": many(10**6, STATE)}]},
+        "One list",
+    ),
     "objects": ("recall", lambda many: {"states": [STATE | {"objects": many(50_000, STATE)}]}, "1024"),
     "vector": ("recall", lambda many: {"states": [{"features": many(65_537, 0.5)}]}, "65536"),
     "k": ("recall", lambda _: QUERY | {"k": limits.MAX_K + 1}, "`k`"),
@@ -69,7 +74,11 @@ PAST_A_LIMIT = {
     "episodes": ("episode-batches", lambda many: many(limits.MAX_BATCH_EPISODES + 1, QUERY), "100000"),
     "recalls": ("recall-batches", lambda many: {"queries": many(limits.MAX_RECALLS + 1, QUERY)}, "4096"),
     "inventory": ("episodes", lambda many: json_episode() | {"inventory": many(100_001, 1)}, "`inventory`"),
-    "metadata": ("episodes", lambda many: json_episode() | {"metadata": {"a": many(10**6, 1)}}, "`metadata`"),
+    "metadata": (
+        "episodes",
+        lambda many: json_episode() | {"metadata": {"a": many(3, many(300_000, 1))}},
+        "`metadata`",
+    ),
     "nesting": ("episodes", lambda _: json_episode() | {"metadata": nested(17)}, "16 deep"),
     "a field's name": ("recall", lambda _: {"x" * 10**6: 1}, "unknown field"),
 }

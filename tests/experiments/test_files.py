@@ -56,7 +56,8 @@ def test_keys_follow_settings_and_named_files_but_not_spelling(plan, tmp_path):
     options = f"defaults.env_options = {{ gate = '{level}', trouble = 'talk' }}\n"
     first = keys(plan(TASKS + options))
     assert len(set(first)) == 5
-    respelled = f"agents = [{{ label = 'é\u00a0\u200d', steps = 10_000 }}]\ndefaults.env_options.trouble = 'talk'\n{TASKS}"
+    respelled = "agents = [{ label = 'é\u00a0\u200d', steps = 10_000 }]\n"
+    respelled += f"defaults.env_options.trouble = 'talk'\n{TASKS}"
     respelled += f"\n\ndefaults.env_options.gate = '{level}'"
     assert keys(plan(respelled.replace("\n", "\r\n").encode("utf-8-sig"))) == first
     for edit in ("defaults.steps = 9", f"agents = [{{ pretrain = ['{LEVER}'] }}]"):

@@ -83,7 +83,8 @@ def test_any_value_in_any_field(record, shape, media_type, choice, value):
 def test_msgpack_is_counted_exactly(value, noise):
     inside = [(type(container) is dict, container[key]) for container, key in places([value])]
     parts = sum(keyed + (not isinstance(item, int | float | None)) for keyed, item in inside)
-    assert bodies._count_msgpack(wire.encode(value) + noise) == (len(inside) - 1, parts)
+    longest = max((len(item) for _, item in inside if isinstance(item, list | dict)), default=0)
+    assert bodies._count_msgpack(wire.encode(value) + noise) == (len(inside) - 1, parts, longest)
     assert min(bodies._count_msgpack(noise)) >= 0
 
 

@@ -1,6 +1,8 @@
 """Reading bodies and writing answers, in JSON or msgpack."""
 
+import contextlib
 import io
+import threading
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -19,6 +21,9 @@ T = TypeVar("T")
 
 _MSGPACK = wire.MSGPACK.encode()
 _DECODE, _ANSWER = stage("decode"), stage("answer")
+# Decoding holds the interpreter anyway, so huge bodies lose nothing by taking turns, and their peaks do not add up.
+_HUGE_BYTES = 8 * 2**20
+_ONE_AT_A_TIME, _AT_ONCE = threading.Lock(), contextlib.nullcontext()
 
 
 def _format(request: Request, header: bytes) -> str:
@@ -40,8 +45,9 @@ async def read_body(request: Request) -> bytes:
 
 def parse(request: Request, body: bytes, kind: type[T]) -> T:
     started, media_type = perf_counter(), _format(request, b"content-type")
-    bodies.check(body, media_type)
-    record = wire.decode(body, kind, media_type)
+    with _ONE_AT_A_TIME if len(body) > _HUGE_BYTES else _AT_ONCE:
+        bodies.check(body, media_type)
+        record = wire.decode(body, kind, media_type)
     _DECODE.since(started)
     return record
 
