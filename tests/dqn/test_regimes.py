@@ -92,10 +92,11 @@ def test_the_target_is_copied_or_follows_softly(regime, embedded):
 
 
 def test_the_penalty_widens_the_set_of_matched_episodes(embedded):
-    Rig(embedded, DOOR_KEY, "dqn", learning_starts=1000, epsilon_start=1).play(60, steps=3)
+    """An untrained greedy agent keeps meeting the same few situations, which is when matches go stale."""
+    Rig(embedded, DOOR_KEY, "dqn", learning_starts=1000, epsilon_start=1).play(30, steps=3)
 
     def diversity(regime):
-        rig = Rig(embedded, DOOR_KEY, regime, learning_starts=1000, epsilon_start=1)
+        rig = Rig(embedded, DOOR_KEY, regime, learning_starts=1000, epsilon_start=0, epsilon_end=0)
         rig.play(1, steps=30)
         return rig.agent.metrics()[0]["match_diversity"]
 

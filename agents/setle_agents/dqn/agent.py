@@ -170,10 +170,13 @@ class DqnAgent:
         states = self.replay.states
         slots = (states.take("inventory", rows - 1) == states.take("tool", rows)[:, None]).argmax(1)
         return Transitions(
-            self._inputs(self.replay, rows - 1),
-            torch.from_numpy(slots),
-            *(states.tensor(name, rows) for name in ("placed_at", "reward", "terminated", "followed")),
-            self._inputs(self.replay, rows),
+            before=self._inputs(self.replay, rows - 1),
+            slots=torch.from_numpy(slots),
+            positions=states.tensor("placed_at", rows),
+            rewards=states.tensor("reward", rows),
+            terminated=states.tensor("terminated", rows),
+            followed=states.tensor("followed", rows),
+            after=self._inputs(self.replay, rows),
         )
 
     def _inputs(self, replay: Replay, rows: AnyArray) -> Inputs:

@@ -1,6 +1,7 @@
 """The metrics of SETLE 5.3, for each stretch of training."""
 
 import statistics
+from typing import Any
 
 import msgspec
 
@@ -47,7 +48,7 @@ class Metrics(msgspec.Struct):
         now = self.now
         if not now.steps:
             return self.closed
-        samples = {
+        samples: dict[str, list[Any]] = {
             "success_rate": now.successes,
             "reward_frequency": now.rewards_an_episode,
             **{name: [getattr(update, name) for update in now.updates] for name in Update._fields},

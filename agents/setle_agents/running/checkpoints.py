@@ -33,7 +33,7 @@ def write_checkpoint(path: Path, snapshot: Snapshot) -> None:
 
 def read_checkpoint(path: Path, *, arrays: bool = True) -> Snapshot:
     try:
-        with safetensors.safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+        with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get(_KEY, "")
             if (found := msgspec.json.decode(text, type=_Stamp).format) != FORMAT_VERSION:
                 raise UnsupportedFormat(f"{path} has format {found}; this release reads {FORMAT_VERSION}")

@@ -57,7 +57,7 @@ class CandidateAttention(nn.Module):
 
     def forward(self, query: Tensor, candidates: Candidates[Tensor]) -> Tensor:
         """The scores before the softmax. W_k is applied to the one query and not to each candidate."""
-        probes = (query @ self.query @ self.keys.flatten(1)).unflatten(1, self.keys.shape[1:])
+        probes = (query @ self.query @ self.keys.flatten(1)).view(-1, *self.keys.shape[1:])
         as_each_kind = torch.baddbmm(probes[..., -1:], probes[..., :-1], candidates.vectors.mT)
         scores = as_each_kind.gather(1, candidates.kinds.long().clamp(min=0)[:, None])[:, 0]
         return (scores / self.temperature).masked_fill(candidates.kinds == ABSENT, _NEVER)
