@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +14,7 @@ from setle_encoder.enrichment.module import Enrichment
 from setle_encoder.set_encoder.module import SetEncoder
 from tests.support.episodes import random_episode
 
+MANUAL = Path(__file__).parents[2] / "docs" / "dqn.md"
 SIZES = Sizes().admit(random_episode(0, rich=True))
 
 
@@ -88,3 +92,11 @@ def test_bad_arguments_are_refused(asked):
             module(**options)
     with pytest.raises(InvalidInput, match="recalls"):
         module().enrich(windows, recalls[:1])
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    exec(example, names := {})
+    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()] == ["setle"] * 4
+    assert names["enrichment"].attention.keys.grad.any()
