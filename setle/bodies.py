@@ -60,8 +60,9 @@ def _count_json(body: bytes) -> tuple[int, int, int]:
         commas += piece.count(b",")
         brackets += piece.count(b"[") + piece.count(b"{")
         quotes += piece.count(b'"')
-    is_in_doubt = _LONGEST_LIST <= commas < limits.MAX_BODY_ITEMS
-    return commas + 1, brackets + quotes // 2, _longest_json(body) if is_in_doubt else 0
+    parts = brackets + quotes // 2
+    is_in_doubt = _LONGEST_LIST <= commas < limits.MAX_BODY_ITEMS and parts <= limits.MAX_BODY_PARTS
+    return commas + 1, parts, _longest_json(body) if is_in_doubt else 0
 
 
 def _longest_json(body: bytes) -> int:

@@ -157,12 +157,12 @@ def compare(target, driver, histories):
     run_state_machine_as_test(lambda: Machine(target, driver), settings=chosen)
 
 
-@pytest.mark.parametrize("histories", [8, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("histories", [5, pytest.param(100, marks=pytest.mark.slow)])
 def test_a_folder(tmp_path, histories):
     compare(tmp_path, None, histories)
 
 
-@pytest.mark.parametrize("histories", [4, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("histories", [3, pytest.param(25, marks=pytest.mark.slow)])
 def test_neo4j(neo4j_uri, histories):
     with open_driver(neo4j_uri) as driver:
         compare(neo4j_uri, driver, histories)

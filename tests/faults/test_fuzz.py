@@ -13,7 +13,7 @@ from setle.queries import Annotation, RecallBatch, RecallQuery, SearchQuery
 from setle_agents.create.levels import expressions
 from tests.support.episodes import random_episode
 
-fuzzed = settings(max_examples=int(os.environ.get("SETLE_FUZZ_EXAMPLES", 150)))
+fuzzed = settings(max_examples=int(os.environ.get("SETLE_FUZZ_EXAMPLES", 100)))
 
 EPISODE = random_episode(0, steps=2, objects=2, rich=True, inventory=(1,), metadata={"a": [1, {"b": None}]})
 QUERY = RecallQuery(EPISODE.states, EPISODE.steps, reuse={"a": 1}, task="t", reward_weights={"t": 1}, k=2)

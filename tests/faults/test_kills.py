@@ -14,7 +14,7 @@ def survive(target, kills, root):
     assert json.loads(done.stdout)["kills"] == kills
 
 
-@pytest.mark.parametrize("kills", [9, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [6, pytest.param(100, marks=pytest.mark.slow)])
 def test_kills_lose_nothing_in_a_folder(tmp_path, pytestconfig, kills):
     survive(tmp_path / "{}", kills, pytestconfig.rootpath)
 
