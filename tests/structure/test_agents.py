@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from setle_agents.structure import Domain, StructureLearner, likelihoods, simulate
-from setle_agents.structure.measures import summarise, total_steps, visit_steps
+from setle_agents.structure.measures import summarise, visit_steps
 from setle_agents.structure.simulation import agent_rng, live
 from setle_agents.structure.worlds.castles import CASTLES
 
@@ -136,7 +136,9 @@ def test_the_flat_agent_in_a_castle_agrees_with_the_reference(reference, name):
 @pytest.mark.parametrize("rule", ["paper", "exact"])
 def test_the_agents_rank_as_in_the_paper_in_a_diabolical_castle(rule):
     steps = [
-        total_steps(simulate("castle-mixed", agent, rule=rule, seeds=range(6), diabolical=True)).mean
+        summarise(
+            simulate("castle-mixed", agent, rule=rule, seeds=range(7), diabolical=True)
+        ).median_total_steps
         for agent in ("hierarchical", "independent", "flat")
     ]
     assert steps == sorted(steps)

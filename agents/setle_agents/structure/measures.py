@@ -73,6 +73,7 @@ class Summary(msgspec.Struct, frozen=True):
     steps_by_visit: list[float]
     total_steps: float
     total_steps_sem: float | None
+    median_total_steps: float
 
 
 def summarise(runs: Sequence[Simulation]) -> Summary:
@@ -88,4 +89,5 @@ def summarise(runs: Sequence[Simulation]) -> Summary:
         steps_by_visit=[round(sample.mean, 2) for sample in visits if sample.groups],
         total_steps=totals.mean,
         total_steps_sem=of_totals,
+        median_total_steps=float(np.median(totals.pooled)),
     )

@@ -19,7 +19,7 @@ from setle_agents.structure.worlds.domain import VISITS, Domain
 from setle_agents.structure.worlds.grid import CELL, NO_LABEL, STAGE, TRIAL, Course
 from setle_encoder.perception.compiled import Floats, Ints
 
-MOST_STEPS = 1_000_000
+MOST_STEPS = 500_000
 
 _AGENT_STREAM = 2
 _STEPS_A_BATCH = 2048

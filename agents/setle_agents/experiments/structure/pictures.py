@@ -11,7 +11,8 @@ from scipy import special, stats
 from setle_agents.experiments.structure.findings import Findings, Panel
 from setle_agents.experiments.structure.significance import logistic_fit
 from setle_agents.structure import Domain
-from setle_agents.structure.measures import visit_steps
+from setle_agents.structure.measures import summarise, visit_steps
+from setle_agents.structure.worlds.castles import CASTLES
 from setle_agents.structure.worlds.domain import VISITS
 from setle_agents.structure.worlds.rooms import ROOMS
 from setle_encoder.perception.compiled import Floats
@@ -46,7 +47,19 @@ def draw_rooms(found: Findings) -> Figure:
 def draw_castles(found: Findings) -> Figure:
     figure = Figure((11, 6.5), layout="constrained")
     totals, guesses, information, improvements = figure.subplots(2, 2).flat
-    _bars(totals, found.total_steps(), "Fig. 11: diabolical castles", "Total steps")
+    places = _bars(
+        totals, found.total_steps(), "Fig. 11: diabolical castles. Diamonds are medians", "Total steps"
+    )
+    cells = (runs for name in CASTLES for runs in found.runs(Domain(name, diabolical=True)).values())
+    for place, summary in zip(places, map(summarise, cells), strict=True):
+        totals.plot(
+            place, summary.median_total_steps, "D", color="white", markeredgecolor="black", markersize=5
+        )
+        if summary.censored:
+            top = summary.total_steps + (summary.total_steps_sem or 0)
+            totals.text(
+                place, top, f"at least:\n{summary.censored} cut off", ha="center", va="bottom", fontsize=8
+            )
     _bars(
         guesses, found.first_guesses(), "Fig. 12: diabolical independent castle", "Right at the first guess"
     )
@@ -55,21 +68,19 @@ def draw_castles(found: Findings) -> Figure:
     return _finished(figure, ["flat", "independent", "hierarchical"], f"Castles, {found.rule} rule")
 
 
-def _bars(axes: Axes, panels: Sequence[Panel], title: str, label: str, *, flat: bool = True) -> None:
-    for place, panel in enumerate(panels):
+def _bars(axes: Axes, panels: Sequence[Panel], title: str, label: str, *, flat: bool = True) -> list[float]:
+    """Gives the place of each bar."""
+    places = []
+    for group, panel in enumerate(panels):
         shown = {agent: sample for agent, sample in panel.samples.items() if flat or agent != "flat"}
         width = 0.8 / len(shown)
         for index, (agent, sample) in enumerate(shown.items()):
-            axes.bar(
-                place - 0.4 + width * (index + 0.5),
-                sample.mean,
-                width,
-                yerr=sample.sem,
-                color=_COLOURS[agent],
-            )
+            places.append(group - 0.4 + width * (index + 0.5))
+            axes.bar(places[-1], sample.mean, width, yerr=sample.sem, color=_COLOURS[agent])
     axes.set_xticks(range(len(panels)), [panel.title for panel in panels])
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(title=title, ylabel=label)
+    return places
 
 
 def _information(axes: Axes, contents: Floats, wins: Floats) -> None:

@@ -8,6 +8,7 @@ import msgspec
 from setle_agents.experiments.execution.folder import Folder
 from setle_agents.experiments.experiment import Report
 from setle_agents.experiments.saving import save
+from setle_agents.experiments.statistics import censored_median
 from setle_agents.experiments.structure.findings import Findings, Panel, Results
 from setle_agents.experiments.structure.jobs import RECALL, UNWEIGHTED, WEIGHTED
 from setle_agents.experiments.structure.pictures import draw_castles, draw_rooms
@@ -25,7 +26,7 @@ _INTRODUCTION = """# Task structure
 
 Seeds start at 0, and a seed gives every agent the same castle, order and starts. Each ± is a standard error across
 simulations. A simulation that was cut off is counted with the steps that it took, and its cell says how many were
-censored; a total is then a lower bound. Tests are one-sided Welch tests."""
+censored; a total is then a lower bound. Tests are one-sided: Welch's, and Mann-Whitney's by ranks."""
 _MIXED = Domain("mixed")
 
 
@@ -56,7 +57,14 @@ def _rule_section(found: Findings, folder: Folder) -> tuple[str, dict[str, Any]]
         test for panel in (*rooms, *found.total_steps(), *guesses, *castles) for test in panel.comparisons()
     ]
     rows = [
-        (test.figure, test.claim, str(test.pooled), str(test.by_simulation), f"{test.published_t or ''}")
+        (
+            test.figure,
+            test.claim,
+            str(test.pooled),
+            str(test.by_simulation),
+            f"{test.rank_p:.2g}",
+            f"{test.published_t or ''}",
+        )
         for test in tests
     ]
     contents, wins = found.doors_won()
@@ -69,10 +77,11 @@ def _rule_section(found: Findings, folder: Folder) -> tuple[str, dict[str, Any]]
         _panels_table("Fractional improvement", rooms),
         f"![Figures 11 to 14]({save(folder, f'castles {found.rule}', draw_castles(found))})",
         _steps_table(found, "Total steps", [Domain(name, diabolical=True) for name in CASTLES]),
+        _medians_table(found),
         _panels_table("Right at the first guess", guesses),
         _steps_table(found, "First-visit steps", [Domain(name) for name in CASTLES]),
         _panels_table("Fractional improvement", castles),
-        table(("Figure", "Claim", "Over visits", "Over simulations", "The paper's t"), rows),
+        table(("Figure", "Claim", "Over visits", "Over simulations", "p by ranks", "The paper's t"), rows),
         f"Fig. 13. Is information content higher at doors that only the hierarchical agent guessed? {higher} "
         f"(the paper: t = 9.8). The logistic fit {fitted}.",
     ]
@@ -90,6 +99,17 @@ def _steps_table(found: Findings, title: str, domains: Sequence[Domain]) -> str:
         for runs in [found.runs(domain)]
     ]
     return table((title, "Simulations", *found.runs(domains[0])), rows)
+
+
+def _medians_table(found: Findings) -> str:
+    runs = {f"diabolical {name}": found.runs(Domain(name, diabolical=True)) for name in CASTLES}
+    rows = [(name, *map(_median, by_agent.values())) for name, by_agent in runs.items()]
+    return table(("Median total steps", *next(iter(runs.values()))), rows)
+
+
+def _median(runs: Sequence[Simulation]) -> str:
+    times = [None if run.censored else run.steps for run in runs]
+    return str(censored_median(times, [run.steps for run in runs]).median)
 
 
 def steps_cell(runs: Sequence[Simulation], *, total: bool = False) -> str:

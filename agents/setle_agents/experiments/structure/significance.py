@@ -37,12 +37,16 @@ def welch(greater: Floats, lesser: Floats) -> Welch:
 
 
 class Comparison(msgspec.Struct, frozen=True):
-    """`pooled` treats every visit as independent, as the paper does."""
+    """`pooled` treats every visit as independent, as the paper does.
+
+    `rank_p` is from a Mann-Whitney test over simulations, which does not depend on where runs are cut off.
+    """
 
     figure: str
     claim: str
     pooled: Welch
     by_simulation: Welch
+    rank_p: float
     published_t: float | None
 
 
@@ -53,7 +57,8 @@ def compare(
         welch(greater.pooled, lesser.pooled),
         welch(greater.by_simulation, lesser.by_simulation),
     )
-    return Comparison(figure, claim, pooled, by_simulation, published_t)
+    ranks = stats.mannwhitneyu(greater.by_simulation, lesser.by_simulation, alternative="greater")
+    return Comparison(figure, claim, pooled, by_simulation, float(ranks.pvalue), published_t)
 
 
 def information_content(layout: Layout) -> Floats:
