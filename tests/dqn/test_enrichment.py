@@ -75,6 +75,16 @@ def test_nodes_are_injected_with_their_edges(asked):
     assert (linked[1] - unlinked[1]).norm() > 1e-3
 
 
+def test_equal_nodes_are_injected_once_with_all_their_edges(asked):
+    windows, recalls = asked
+    nodes, enrichment = recalls[1].nodes, module(top_n=64)
+    copies = [replace(node, id=f"copy-{node.id}") for node in nodes if node.kind == "affordance"]
+    doubled = replace(recalls[1], nodes=copies + nodes)
+    enriched = enrichment.enrich(windows[1:], [doubled])
+    assert len(enriched.injected(0, doubled)) == len(nodes)
+    torch.testing.assert_close(enriched.embedding, enrichment.enrich(windows[1:], recalls[1:]).embedding)
+
+
 def test_a_recalled_object_is_projected_as_a_seen_one_is(asked):
     enrichment = module()
     node = asked[1][0].nodes[0]

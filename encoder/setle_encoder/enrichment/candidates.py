@@ -21,7 +21,7 @@ class Candidates(NamedTuple, Generic[A]):
     action, reward and params.
     """
 
-    kinds: A  # an index into KINDS, or ABSENT
+    kinds: A  # an index into KINDS; ABSENT for padding and for a node that repeats an earlier one
     vectors: A
     links: A  # [i, j] is true where an edge leads from node i to node j
 
@@ -33,7 +33,11 @@ def vector_size(sizes: Sizes) -> int:
 
 
 def candidates_of(nodes: Sequence[Node], sizes: Sizes, count: int) -> Candidates[AnyArray]:
-    """The first `count` nodes. An object lies where its best match first showed it."""
+    """The first `count` nodes. An object lies where its best match first showed it.
+
+    Equal nodes, such as one action with one reward at several steps, merge into the first. They would otherwise
+    fill the top N together, and leave the attention nothing to weigh.
+    """
     nodes = nodes[:count]
     kinds = np.full(count, ABSENT, np.int8)
     kinds[: len(nodes)] = [KINDS.index(node.kind) for node in nodes]
@@ -41,12 +45,18 @@ def candidates_of(nodes: Sequence[Node], sizes: Sizes, count: int) -> Candidates
     for kind, start, rows in _parts(nodes, sizes):
         if len(rows):
             vectors[kinds == KINDS.index(kind), start : start + rows.shape[1]] = rows
+    firsts: dict[tuple[NodeKind, bytes], int] = {}
+    places = {
+        node.id: firsts.setdefault((node.kind, vectors[index].tobytes()), index)
+        for index, node in enumerate(nodes)
+    }
     links = np.zeros((count, count), np.bool_)
-    places = {node.id: index for index, node in enumerate(nodes)}
-    for source, node in enumerate(nodes):
+    for index, node in enumerate(nodes):
+        if places[node.id] != index:
+            kinds[index] = ABSENT
         for edge in node.edges:
             if edge.target in places:
-                links[source, places[edge.target]] = True
+                links[places[node.id], places[edge.target]] = True
     return Candidates(kinds, vectors, links)
 
 
