@@ -11,7 +11,7 @@ import setle
 from setle_memory.core import shared_nodes
 from setle_memory.core.arrays import unit_rows
 from setle_memory.core.index import key_slots, match_index, vector_index
-from setle_memory.core.index.compiling import compiled
+from setle_memory.core.index.compiling import as_suits, compiled
 from setle_memory.core.resolver import Resolver
 from tests.support.episodes import random_episode
 
@@ -151,3 +151,27 @@ def test_a_rare_task_is_searched_exactly(embedded, monkeypatch):
         (m.episode_id, m.step) for m in everything[:3]
     ]
     assert len(embedded.recall(window, k=50, task="rare").matches) == 7
+
+
+def test_a_small_table_never_waits_for_the_compiler():
+    def loop():
+        pass
+
+    key_slots.compile_loops()
+    assert as_suits(loop, 1) is loop
+    assert as_suits(key_slots._find, 1) is compiled(key_slots._find)
+
+
+def test_nothing_is_left_to_compile_once_there_is_a_tree(embedded, monkeypatch):
+    from setle_memory.core.index import tree
+
+    monkeypatch.setattr(vector_index, "COMPILED_FROM", 5)
+    embedded.add(random_episode(0))
+    loops = key_slots._find, key_slots._retain, key_slots._release, key_slots._chain_all
+    loops = [*map(compiled, loops), tree.search, tree._place, tree._take_out]
+    before = [loop.signatures for loop in loops]
+    embedded.add(random_episode(1, steps=99))
+    embedded.delete("ep-0")
+    assert embedded.recall(random_episode(2).moment(), task="task", affordances=True).matches
+    assert all(before)
+    assert [loop.signatures for loop in loops] == before

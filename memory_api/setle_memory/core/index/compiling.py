@@ -20,5 +20,6 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def as_suits(function: Callable[..., Any], slots: int) -> Callable[..., Any]:
-    """Compiled for many slots, and for few once anything else is."""
-    return compiled(function) if slots > COMPILED_FROM or compiled.cache_info().currsize else function
+    """Compiled for many slots, and for few once that is done: a recall must not wait for the compiler."""
+    is_ready = compiled.cache_info().currsize and compiled(function).overloads  # type: ignore[attr-defined]
+    return compiled(function) if is_ready or slots > COMPILED_FROM else function

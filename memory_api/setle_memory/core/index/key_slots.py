@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setle_memory.core.arrays import Slots, with_room
-from setle_memory.core.index.compiling import as_suits
+from setle_memory.core.index.compiling import as_suits, compiled
 
 Keys = NDArray[np.int64]
 NONE = -1
@@ -59,6 +59,16 @@ class KeySlots:
 
     def _run(self, loop: Callable[..., Any], *arguments: Any) -> Any:
         return as_suits(loop, self._end)(self._chains, self._next, self.keys, self.users, *arguments)
+
+
+def compile_loops() -> None:
+    """Now, and not at each one's first use, which is under the readers' lock."""
+    slots, keys = np.zeros(0, np.int32), np.frombuffer(b"", np.int64)
+    table = np.full(1, NONE, np.int32), slots, keys.copy(), slots
+    compiled(_find)(*table, keys)
+    compiled(_retain)(*table, keys, 0, NONE)
+    compiled(_release)(*table, slots, NONE)
+    compiled(_chain_all)(*table, 0)
 
 
 def _find(chains: Any, following: Any, stored: Any, users: Any, keys: Any) -> Any:

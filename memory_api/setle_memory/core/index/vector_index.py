@@ -9,6 +9,7 @@ from setle.checks import Array
 from setle_memory.core.arrays import Slots, with_room
 from setle_memory.core.index.compiling import COMPILED_FROM
 from setle_memory.core.index.effort import Effort
+from setle_memory.core.index.key_slots import compile_loops
 
 if TYPE_CHECKING:
     from setle_memory.core.index.tree import Tree
@@ -52,9 +53,11 @@ class VectorIndex:
         if due:
             from setle_memory.core.index.tree import Tree  # numba is slow to import
 
+            compile_loops()
             tree = Tree(self.vectors.shape[1], self._effort)
             tree.add(self.labels.nonzero()[0].astype(np.int32), self.vectors)
             tree.nearest(self.vectors, self.labels, ANY, self.vectors[:1], 1, 1.0)  # compiles the search
+            tree.remove(np.zeros(0, np.int32))  # and this
             self._tree = tree
 
     def remove(self, slots: Slots) -> None:
