@@ -26,8 +26,9 @@ def patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
             return call(*args, **kwargs)
         except Unavailable as error:
             if deadline is None:
-                deadline = time.monotonic() + _LONGEST_OUTAGE_SECONDS
                 logger.warning("Waiting for the memory: %s", error)
-            if time.monotonic() > deadline and not isinstance(error, Overloaded):
+            if deadline is None or isinstance(error, Overloaded):
+                deadline = time.monotonic() + _LONGEST_OUTAGE_SECONDS
+            elif time.monotonic() > deadline:
                 raise
             time.sleep(0.5)

@@ -12,7 +12,10 @@ from starlette.responses import Response
 
 import setle
 from setle import bodies, patience, transport, wire
+from setle.queries import RecallQuery
+from setle_encoder.hosting import UNTRAINED
 from setle_encoder.serving import intake
+from setle_memory.api import routes
 from setle_memory.api.app import create_app
 from tests.support.deployment import eventually
 from tests.support.episodes import json_episode, random_episode
@@ -54,15 +57,28 @@ def test_writes_past_the_queue_wait_their_turn_and_none_is_lost(engine, small_se
     assert 1 <= min(pauses) < max(pauses) <= 1.5
 
 
-def test_a_long_search_does_not_hold_up_the_server(engine):
+@pytest.mark.parametrize("pinned", [None, UNTRAINED])
+def test_a_long_search_does_not_hold_up_the_server(engine, pinned):
     app = create_app(engine)
     with served(app) as url, setle.connect(url) as memory, ThreadPoolExecutor(1) as pool:
         memory.add(random_episode(0))
         with engine.namespace("default").replica.reading:
-            recall = pool.submit(memory.recall, random_episode(0).moment(2))
+            recall = pool.submit(memory.recall, random_episode(0).moment(2), encoder=pinned)
             eventually(lambda: app.state.queues["recalls"].depth)
             assert call(url, "GET", "/healthz")[0] == 200
         assert recall.result().matches
+
+
+def test_a_recall_whose_matches_prove_large_moves_to_the_queue(engine, monkeypatch):
+    monkeypatch.setattr(routes, "_MOST_EXPANDED_ON_THE_LOOP", 5)
+    app, window = create_app(engine), random_episode(0).moment(0)
+    with served(app) as url, setle.connect(url) as memory:
+        memory.add(random_episode(0))
+        assert len(memory.recall(window, k=1, next_steps=2).matches[0].next_steps) == 2
+        app.state.queues["recalls"].limit = 0
+        assert memory.recall(window, k=1, next_steps=1).matches
+        query = wire.encode(RecallQuery(window.states, k=1, next_steps=2), wire.JSON)
+        assert call(url, "POST", f"{ROOT}/recall", query)[1]["error"] == "Overloaded"
 
 
 @pytest.mark.parametrize(("timeout", "tries"), [(60, range(2, 4)), (10, range(1))])
@@ -87,6 +103,20 @@ def test_a_run_gives_up_on_an_outage_but_not_on_a_crowd(monkeypatch):
 
     with pytest.raises(setle.Unavailable, match="down"):
         patience.patiently(fail)
+
+
+def test_time_in_a_crowd_does_not_count_towards_an_outage(monkeypatch):
+    errors = [*[setle.Unavailable("restarting")] * 2, *[setle.Overloaded("full")] * 9]
+    monkeypatch.setattr(
+        patience, "time", SimpleNamespace(sleep=lambda _: None, monotonic=lambda: -50 * len(errors))
+    )
+
+    def answer():
+        if errors:
+            raise errors.pop()
+        return "stored"
+
+    assert patience.patiently(answer) == "stored"
 
 
 def test_uploads_share_a_bounded_room_that_a_stalled_one_gives_back(engine, monkeypatch):

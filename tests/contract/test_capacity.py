@@ -62,6 +62,24 @@ def test_a_capacity_outlasts_a_restart(tmp_path):
         assert kept(memory) == [2, 3]
 
 
+def test_an_insert_is_acknowledged_though_its_eviction_fails(embedded, monkeypatch):
+    embedded.set_capacity(7)
+    embedded.add(random_episode(0))
+    store = embedded._backend.replica.store
+    commit = store._commit
+
+    def full_after_an_insert(namespace, entries, batch):
+        if not batch.episodes:
+            raise setle.StorageFull("The disk is full")
+        commit(namespace, entries, batch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "_commit", full_after_an_insert)
+        assert embedded.add(random_episode(1)).created
+    embedded.add(random_episode(2))
+    assert kept(embedded) == [2]
+
+
 def test_memory_and_disk_stay_flat_far_past_capacity(tmp_path):
     """Tasks, objects and contexts are all new, and half of the episodes share a state."""
     rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 import setle
-from setle import Episode, Object, State, Step, Window
+from setle import Episode, Object, State, Step, Window, limits
 from setle_encoder.set_encoder import weights
 from tests.support.episodes import place, random_episode, walk
 
@@ -242,3 +242,15 @@ def test_a_batch_that_asks_for_too_much_is_refused(memory):
         memory.recall_all([window] * 1000, k=1000)
     with pytest.raises(setle.InvalidInput, match="a list of windows"):
         memory.recall_all(window)
+
+
+@pytest.mark.parametrize("options", [{"next_steps": 6}, {"level": "episode"}])
+def test_what_the_matches_bring_is_bounded_over_a_whole_call(embedded, monkeypatch, options):
+    monkeypatch.setattr(limits, "MAX_EXPANDED_ITEMS", 20)
+    embedded.add_all(random_episode(seed, rich=True) for seed in range(3))
+    window = random_episode(0).moment(0)
+    assert embedded.recall(window, k=1, **options).matches
+    with pytest.raises(setle.InvalidInput, match="more than 20 objects"):
+        embedded.recall(window, k=20, **options)
+    with pytest.raises(setle.InvalidInput, match="more than 20 objects"):
+        embedded.recall_all([window] * 2, k=1, **options)

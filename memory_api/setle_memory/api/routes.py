@@ -17,6 +17,7 @@ from setle_encoder.serving.http import answer, parse, read_body
 from setle_encoder.timings import stage
 from setle_memory.api.openapi import BINARY, describe
 from setle_memory.api.queues import queue_of, queued
+from setle_memory.core.allowance import Allowance
 from setle_memory.core.engine import Engine
 from setle_memory.core.namespace import Namespace
 
@@ -25,6 +26,7 @@ T = TypeVar("T")
 # A step is answered on the event loop, as a hop to a thread costs as much as its encoding. Larger work is not.
 _MOST_STATES_ON_THE_LOOP = 16
 _MOST_ITEMS_ON_THE_LOOP = 1_000
+_MOST_EXPANDED_ON_THE_LOOP = 20_000
 _LONGEST_WAIT_ON_THE_LOOP = 0.005
 _ENCODE, _SEARCH = stage("encode"), stage("search")
 
@@ -89,7 +91,11 @@ async def recall(request: Request) -> Response:
     if asked > _MOST_ITEMS_ON_THE_LOOP or not _encodes_quickly(namespace, query):
         return await _in_a_thread(request, lambda: namespace.recall(query))
     encoding = await _encode(request, namespace, query)
-    return await _search(request, namespace, lambda: namespace.recall_encoded(query, encoding))
+    small = Allowance(_MOST_EXPANDED_ON_THE_LOOP)
+    try:
+        return await _search(request, namespace, lambda: namespace.recall_encoded(query, encoding, small))
+    except InvalidInput:  # the matches are too large for the loop
+        return await _in_a_thread(request, lambda: namespace.recall_encoded(query, encoding, Allowance()))
 
 
 @router.post("/recall-batches", **describe(RecallBatch, list[Recall]))

@@ -97,7 +97,7 @@ class Contents:
 
     def _delete(self, episode_id: str) -> None:
         # A reader that starts after the delete sees the tombstone alone.
-        if (trace := self.traces.pop(episode_id, None)) is None:
+        if (trace := self.traces.get(episode_id)) is None:
             return
         self.states.remove(trace)
         self.contexts.remove(trace.task, _by_context(trace))
@@ -106,7 +106,7 @@ class Contents:
             embeddings.remove(trace)
         self.objects.release(trace.shared_objects)
         self.interactions.release(np.array([*set(trace.interactions.values())], np.int32))
-        del self._by_seq[trace.seq]
+        del self.traces[episode_id], self._by_seq[trace.seq]
         for seqs in self._lists_of(trace):
             del seqs[bisect.bisect_left(seqs, trace.seq)]
         self._outcomes[kind := (trace.task, trace.success)] -= 1
@@ -136,9 +136,13 @@ class Contents:
                 excess -= self._by_seq[seq].steps + 1
                 yield self._by_seq[seq].id
 
+    def is_embedded(self, encoder: str) -> bool:
+        """Safe without the lock: an episode is stored before it is embedded, and deleted after."""
+        return len(self.embeddings[encoder].episode_ids) == len(self.traces)
+
     def unembedded(self, encoder: str) -> list[str]:
         done = self.embeddings[encoder].episode_ids
-        return [] if len(done) == len(self.traces) else [key for key in self.traces if key not in done]
+        return [] if self.is_embedded(encoder) else [key for key in self.traces if key not in done]
 
     def page(self, query: PageQuery) -> EpisodePage:
         if query.newest_first:

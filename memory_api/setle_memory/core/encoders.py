@@ -80,14 +80,11 @@ class Encoders:
         self._replica.write(decide)
 
     def is_ready(self, pinned: str | None) -> bool:
-        """Whether `choose` can answer from RAM."""
+        """Whether `choose` can answer from RAM. The event loop asks, so this takes no lock."""
         if not self._replica.loaded or pinned is None:
             return self._replica.loaded
         contents = self._replica.contents
-        with self._replica.reading:
-            return pinned == contents.active or (
-                pinned in contents.searchable and not contents.unembedded(pinned)
-            )
+        return pinned == contents.active or (pinned in contents.searchable and contents.is_embedded(pinned))
 
     def choose(self, pinned: str | None) -> str:
         """The version to search with. A pinned older one first embeds the episodes stored since."""

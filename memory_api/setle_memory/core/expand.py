@@ -18,18 +18,23 @@ _ROUNDING = 1e-6  # a vector's cosine with itself can come out just under 1
 _COSINES_AT_ONCE = 2**23  # a long window against many matches would otherwise take gigabytes
 
 
+def following(hit: Hit, level: Level, next_steps: int) -> range:
+    start = hit.step if level == "moment" else 0
+    return range(start, min(start + next_steps, hit.trace.steps))
+
+
 def as_match(hit: Hit, level: Level, next_steps: int, objects: NodeTable) -> Match:
     trace, step, score = hit
-    start = step if level == "moment" else 0
-    following = range(start, min(start + next_steps, trace.steps))
     return Match(
         trace.id,
         step,
         score,
         trace.task,
         trace.success,
-        trace.returns[start],
-        tuple([_next_step(trace, index, objects) for index in following]),
+        trace.returns[step if level == "moment" else 0],
+        tuple([_next_step(trace, index, objects) for index in following(hit, level, next_steps)])
+        if next_steps
+        else (),
     )
 
 
@@ -91,7 +96,9 @@ def _object_nodes(
     spans: _Spans, seen: list[Array], most: int, objects: NodeTable, interactions: NodeTable, threshold: float
 ) -> list[Node]:
     shown = [
-        trace.object_slots[trace.offsets[span.start] : trace.offsets[span.stop]].tolist()
+        trace.shared_objects.tolist()  # each once, in order of appearance
+        if len(span) > trace.steps
+        else trace.object_slots[trace.offsets[span.start] : trace.offsets[span.stop]].tolist()
         for trace, span in spans
     ]
     if not (slots := list(dict.fromkeys(itertools.chain(*shown)))):

@@ -3,18 +3,20 @@
 import copy
 import functools
 import itertools
+import logging
 from collections.abc import Callable
 from typing import TypeVar
 
 from setle import checks
 from setle.answers import EncoderInfo, Encoding, EpisodePage, Match, Recall, Receipt, Stats, TaskInfo
 from setle.capacity import Capacity
-from setle.errors import NotFound
+from setle.errors import NotFound, SetleError
 from setle.queries import Annotation, EncodeQuery, PageQuery, RecallBatch, RecallQuery, SearchQuery
 from setle.records import Episode, Window
 from setle.sizes import Sizes
 from setle_encoder.hosting import EMBEDDING_SIZE, EncoderHost, EncoderRef
 from setle_memory.core import expand
+from setle_memory.core.allowance import Allowance
 from setle_memory.core.arrays import unit_rows
 from setle_memory.core.contents import Contents
 from setle_memory.core.encoders import Encoders
@@ -28,6 +30,8 @@ T = TypeVar("T")
 
 _EVICTIONS_A_COMMIT = 256
 
+logger = logging.getLogger(__name__)
+
 
 class Namespace:
     def __init__(
@@ -40,7 +44,10 @@ class Namespace:
 
     def add(self, episodes: list[Episode]) -> list[Receipt]:
         receipts = self._inserter.add(episodes)
-        self._evict()
+        try:
+            self._evict()
+        except SetleError as error:  # the episodes are stored, and an error would say that they are not
+            logger.warning("%r stays past its capacity until the next insert: %s", self.replica.name, error)
         return receipts
 
     def set_capacity(self, capacity: Capacity) -> None:
@@ -85,7 +92,7 @@ class Namespace:
         return Encoding(self._host.encode(encoder, window), encoder.id)
 
     def recall(self, query: RecallQuery) -> Recall:
-        return self.recall_encoded(query, self.encode(query))
+        return self.recall_encoded(query, self.encode(query), Allowance())
 
     def recall_all(self, batch: RecallBatch) -> list[Recall]:
         encodings: dict[int, Encoding] = {}
@@ -98,12 +105,15 @@ class Namespace:
             encodings.update(
                 (row, Encoding(vector, encoder)) for row, vector in zip(rows, embeddings, strict=True)
             )
-        return [self.recall_encoded(query, encodings[row]) for row, query in enumerate(batch.queries)]
+        allowance = Allowance()
+        return [
+            self.recall_encoded(query, encodings[row], allowance) for row, query in enumerate(batch.queries)
+        ]
 
-    def recall_encoded(self, query: RecallQuery, encoding: Encoding) -> Recall:
+    def recall_encoded(self, query: RecallQuery, encoding: Encoding, allowance: Allowance) -> Recall:
         contents = self.replica.contents
         with self.replica.reading:
-            return recall(contents, query, encoding)
+            return recall(contents, query, encoding, allowance)
 
     def search(self, query: SearchQuery) -> list[Match]:
         encoder = self.versions.choose(query.encoder)

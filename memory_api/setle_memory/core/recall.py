@@ -6,6 +6,7 @@ from setle.answers import Basis, Encoding, Evidence, Recall
 from setle.queries import RecallQuery
 from setle.records import PerceiverSpec, State, Window
 from setle_memory.core import expand, keys
+from setle_memory.core.allowance import Allowance
 from setle_memory.core.contents import Contents
 from setle_memory.core.evidence import Tally, weigh
 from setle_memory.core.index.match_index import Hit
@@ -15,8 +16,9 @@ from setle_memory.core.trace import Context
 _DEFAULT_PERCEIVER = PerceiverSpec()
 
 
-def recall(contents: Contents, query: RecallQuery, encoding: Encoding) -> Recall:
+def recall(contents: Contents, query: RecallQuery, encoding: Encoding, allowance: Allowance) -> Recall:
     hits = contents.embeddings[encoding.encoder].levels[query.level].search(encoding.embedding, query)
+    allowance.spend(query, hits)
     perceiver = contents.perceiver or _DEFAULT_PERCEIVER
     weights = TaskWeights.of(query)
     moment = query.moment()
