@@ -1,6 +1,7 @@
 """Refuse an outsized body before it is decoded, as a byte of it can become a hundred in memory."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
@@ -21,12 +22,20 @@ _NO_PUNCTUATION = bytes(byte for byte in range(256) if byte not in b"[{]},")
 
 
 class _Outline(msgspec.Struct):
-    """Any request, with its states and steps left undecoded."""
+    """Any request, with the values that are built in one go left undecoded."""
 
     states: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=limits.MAX_STEPS + 1)] = []
     steps: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=limits.MAX_STEPS)] = []
     queries: "Annotated[list[_Outline], msgspec.Meta(max_length=limits.MAX_RECALLS)]" = []
     episodes: "list[_Outline]" = []
+    metadata: msgspec.Raw = msgspec.Raw()
+    clusters: msgspec.Raw = msgspec.Raw()
+    embedding: msgspec.Raw = msgspec.Raw()
+
+    def values(self) -> Iterator[msgspec.Raw]:
+        yield from (*self.states, *self.steps, self.metadata, self.clusters, self.embedding)
+        for inner in (*self.queries, *self.episodes):
+            yield from inner.values()
 
 
 _REQUEST = _Outline | Annotated[list[_Outline], msgspec.Meta(max_length=limits.MAX_BATCH_EPISODES)]
@@ -41,15 +50,25 @@ def check(body: bytes, media_type: str) -> None:
     if len(body) <= SMALL_BYTES:
         return
     check_length(len(body))
-    items, parts, longest = _count_json(body) if media_type == wire.JSON else _count_msgpack(body)
+    count = _count_json if media_type == wire.JSON else _count_msgpack
+    items, parts, longest = count(body)
     if items > limits.MAX_BODY_ITEMS:
         raise TooLarge(f"The body's lists and mappings are past the limit of {limits.MAX_BODY_ITEMS} items")
     if parts > limits.MAX_BODY_PARTS:
         raise TooLarge(f"The body is past the limit of {limits.MAX_BODY_PARTS} lists, mappings and strings")
     if longest > _LONGEST_LIST:
         raise TooLarge(f"One list or mapping in the body is past the limit of {_LONGEST_LIST} items")
-    if parts > _FEWEST_PARTS_A_STATE * limits.MAX_STEPS:
-        wire.decode(body, _REQUEST, media_type)  # type: ignore[arg-type]
+    if parts > _FEWEST_PARTS_A_STATE * limits.MAX_STEPS or items > limits.MAX_VALUE_ITEMS:
+        for value in _values(body, media_type):
+            if len(value) > limits.MAX_VALUE_ITEMS and count(bytes(value))[0] > limits.MAX_VALUE_ITEMS:
+                raise TooLarge(
+                    f"One state, step or field in the body is past the limit of {limits.MAX_VALUE_ITEMS} items"
+                )
+
+
+def _values(body: bytes, media_type: str) -> Iterator[msgspec.Raw]:
+    request: _Outline | list[_Outline] = wire.decode(body, _REQUEST, media_type)  # type: ignore[arg-type]
+    return (_Outline(episodes=request) if isinstance(request, list) else request).values()
 
 
 def _count_json(body: bytes) -> tuple[int, int, int]:

@@ -67,6 +67,11 @@ PAST_A_LIMIT = {
         lambda many: {"states": [STATE | {"objects": many(10**6, STATE)}]},
         "One list",
     ),
+    "nested lists": (
+        "episode-batches",
+        lambda many: [{"states": [{"features": many(5, many(500_000, 1))}]}],
+        "One state",
+    ),
     "objects": ("recall", lambda many: {"states": [STATE | {"objects": many(50_000, STATE)}]}, "1024"),
     "vector": ("recall", lambda many: {"states": [{"features": many(65_537, 0.5)}]}, "65536"),
     "k": ("recall", lambda _: QUERY | {"k": limits.MAX_K + 1}, "`k`"),
