@@ -28,6 +28,8 @@ x-agent: &agent
     OMP_NUM_THREADS: "1"
   volumes:
     - api-secret:/secrets/api:ro
+    # For the checkpoint. A volume without a name is each copy's own, and outlives a restart or a new setting.
+    - /home/setle
   depends_on:
     api: {condition: service_healthy}
   restart: on-failure
@@ -114,12 +116,23 @@ services:
   agent:
     <<: *agent
     command:
-      [setle, run, "${SETLE_MINIGRID_ENV:-MiniGrid-DoorKey-5x5-v0}", --agent, recall, --steps, "${SETLE_STEPS:-20000}"]
+      - setle
+      - run
+      - ${SETLE_MINIGRID_ENV:-MiniGrid-DoorKey-5x5-v0}
+      - --agent=${SETLE_AGENT:-setle}
+      - --steps=${SETLE_STEPS:-20000}
+      - --checkpoint=${SETLE_AGENT:-setle}-${SETLE_MINIGRID_ENV:-MiniGrid-DoorKey-5x5-v0}.safetensors
 
   create-agent:
     <<: *agent
     command:
-      [setle, run, "${SETLE_CREATE_ENV:-CreateLevelPush-v0}", --agent, recall, --namespace, create, --steps, "${SETLE_STEPS:-20000}"]
+      - setle
+      - run
+      - ${SETLE_CREATE_ENV:-CreateLevelPush-v0}
+      - --namespace=create
+      - --agent=${SETLE_AGENT:-setle}
+      - --steps=${SETLE_STEPS:-20000}
+      - --checkpoint=${SETLE_AGENT:-setle}-${SETLE_CREATE_ENV:-CreateLevelPush-v0}.safetensors
 
 volumes:
   neo4j-data:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tomllib
@@ -19,6 +20,7 @@ from tests.support.deployment import eventually
 from tests.support.neo4j import ask, free_port, fresh_namespace, missing, open_driver
 
 ROOT = Path(__file__).parents[2]
+WORKDIR = re.findall(r"WORKDIR (.*)", (ROOT / "services/docker/Dockerfile").read_text())[-1]
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("SETLE_")}
 
 
@@ -57,8 +59,17 @@ def test_the_defaults_are_safe():
             assert (wait["condition"] == "service_healthy") == ("healthcheck" in found[other]), name
     for name in ("agent", "create-agent"):
         assert not {"ports", "container_name"} & found[name].keys(), "these would stop --scale"
-        assert "--seed" not in found[name]["command"]
-        assert [volume["source"] for volume in found[name]["volumes"]] == ["api-secret"]
+        assert "--seed" not in " ".join(found[name]["command"])
+        mounts = {volume["target"]: volume.get("source") for volume in found[name]["volumes"]}
+        assert mounts == {"/secrets/api": "api-secret", WORKDIR: None}, "copies would share a checkpoint"
+
+
+def test_the_agents_enrich_unless_told_to_recall():
+    for variables, agent in (({}, "setle"), ({"SETLE_AGENT": "recall"}, "recall")):
+        found = services(**variables)
+        for name in ("agent", "create-agent"):
+            assert f"--agent={agent}" in found[name]["command"]
+            assert found[name]["command"][-1].startswith(f"--checkpoint={agent}-")
 
 
 def test_the_gpu_override_changes_the_worker_alone():
@@ -158,6 +169,20 @@ def test_the_services_start_from_the_file_and_the_agents_store_episodes(neo4j_se
             memory.stats()
         for namespace, task in ((grid, "MiniGrid-DoorKey-5x5-v0"), ("create", "CreateLevelPush-v0")):
             with setle.connect(local.api, namespace, api_key=key) as memory:
-                eventually(lambda: local.has_failed() or memory.stats().episodes >= 2)
+                eventually(lambda: local.has_failed() or memory.stats().episodes >= 2, 300)
                 assert not local.has_failed()
                 assert [info.task for info in memory.tasks.list()] == [task]
+
+
+@pytest.mark.slow
+def test_an_agent_that_is_killed_carries_on_when_it_restarts(tmp_path):
+    agent = services(SETLE_STEPS="2300", SETLE_MINIGRID_ENV="MiniGrid-Empty-5x5-v0")["agent"]
+    agent["environment"] = {"SETLE_MEMORY": str(tmp_path / "memory")}
+    local, command = LocalCompose(tmp_path, ""), [*agent["command"], "--eval-episodes=0", "--json"]
+    with local.start(agent, command) as first:
+        eventually(lambda: first.poll() is not None or any(tmp_path.glob("*.safetensors")), 600)
+        first.kill()
+    assert first.returncode == -signal.SIGKILL
+    result = json.loads(local.start(agent, command, stdout=subprocess.PIPE).communicate()[0])
+    with setle.connect(tmp_path / "memory") as memory:
+        assert result["env_steps"] == 2300 <= memory.stats().steps <= 2600
