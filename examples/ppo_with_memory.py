@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import setle
 
-task = sys.argv[1] if sys.argv[1:] else "MiniGrid-DoorKey-5x5-v0"
-steps = int(sys.argv[2]) if sys.argv[2:] else 16_000
+task = sys.argv[1] if sys.argv[1:] else "MiniGrid-SimpleCrossingS9N1-v0"
+steps = int(sys.argv[2]) if sys.argv[2:] else 40_000
 
 with setle.connect("example-memory", namespace=task) as memory:
     # As a `wrapper_class` it goes outside the Monitor, so the logged returns leave the guidance out.
