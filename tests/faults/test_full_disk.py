@@ -10,6 +10,7 @@ import pytest
 import setle
 from setle import patience, transport
 from setle_cli.processes import json_line, setle_command, started
+from setle_memory.core.index.compiling import compiled
 from setle_memory.transfer import export_memory, replacing
 from tests.support.episodes import random_episode
 from tests.support.http import call
@@ -67,6 +68,12 @@ def test_a_memory_can_be_opened_and_exported_with_no_room_at_all(tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, UNLIMITED[1])),
     )
     assert done.stdout.endswith(b'"episodes":3}\n'), done.stderr
+
+
+def test_a_loop_is_compiled_with_no_room_or_no_folder_for_its_cache():
+    fileless = eval("lambda number: 2 * number")
+    with room_for(0):
+        assert compiled(lambda number: number + 1)(1) == compiled(fileless)(1) == 2
 
 
 def test_an_export_that_does_not_fit_leaves_the_one_before(tmp_path):
