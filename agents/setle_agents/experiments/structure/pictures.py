@@ -77,7 +77,7 @@ def _bars(axes: Axes, panels: Sequence[Panel], title: str, label: str, *, flat: 
         for index, (agent, sample) in enumerate(shown.items()):
             places.append(group - 0.4 + width * (index + 0.5))
             axes.bar(places[-1], sample.mean, width, yerr=sample.sem, color=_COLOURS[agent])
-    axes.set_xticks(range(len(panels)), [panel.title for panel in panels])
+    axes.set_xticks(range(len(panels)), [panel.title.replace(", ", ",\n") for panel in panels])
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(title=title, ylabel=label)
     return places

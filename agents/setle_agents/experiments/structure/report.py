@@ -119,7 +119,7 @@ def steps_cell(runs: Sequence[Simulation], *, total: bool = False) -> str:
 
 
 def _spread(sample: Sample, digits: int) -> str:
-    return f"{sample.mean:,.{digits}f} ± {sample.sem:,.{digits}f}"
+    return f"{sample.mean:z,.{digits}f} ± {sample.sem:,.{digits}f}"
 
 
 def _panels_table(title: str, panels: Sequence[Panel]) -> str:
