@@ -182,6 +182,15 @@ def test_a_run_starts_from_the_active_encoder_and_stays_with_it(embedded):
     assert {answer.encoder for _, _, answer in memory.answers} == {first}
 
 
+def test_evidence_leads_along_a_remembered_route_and_is_trained(embedded):
+    Rig(embedded, CUE, "dqn", epsilon_start=1).play(20)
+    rig = Rig(embedded, CUE, "setle", evidence=True)
+    torch.nn.init.zeros_(rig.network.heads.values[-1].weight)
+    assert [played.total_reward for played in rig.play(6, learning=False)] == [1] * 6
+    rig.play(4)
+    assert rig.network.evidence.weights.grad.any()
+
+
 def test_evaluation_leaves_the_agent_as_it_was(embedded):
     rig = Rig(embedded, AIM, "setle")
     rig.play(6)

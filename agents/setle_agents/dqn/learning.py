@@ -38,10 +38,9 @@ class Update(NamedTuple):
 def _regression(positions: Tensor, spreads: Tensor, placed: Tensor, advantages: Tensor) -> Tensor:
     """The position head's loss, for which the paper names no target (5.1.1).
 
-    Ours imitates placements that did better than expected, as in self-imitation learning (Oh et al., 2018). A
-    good episode also holds placements that did nothing, and a squared error would aim between them and the one that
-    counted. So the loss is the surprise under an even mixture of a Gaussian and the uniform density, less
-    its least possible value.
+    Ours imitates placements whose return beat their Q-value. A good episode also holds placements that did
+    nothing, and a squared error would aim between them and the one that counted. So the loss is the negative
+    log-likelihood under an even mixture of a Gaussian and the uniform density, less its least possible value.
     """
     gaussian = -0.5 * ((placed - positions) / spreads).square() - (spreads / LEAST_SPREAD).log()
     uniform = positions.shape[1] * math.log(LEAST_SPREAD * math.sqrt(2 * math.pi) / 2)
@@ -67,19 +66,18 @@ class DoubleDqn:
 
         Only termination ends the sum: a truncated episode's last state still has a future.
         """
-        best = self.online(batch.after).values.argmax(1, keepdim=True)
-        future: Tensor = self.target(batch.after).values.gather(1, best)[:, 0]
+        best = self.online(batch.after).values.argmax(1)
+        future: Tensor = self.target(batch.after.only(best)).values[:, 0]
         return batch.rewards + self._settings.discount * future * ~batch.terminated
 
     def update(self, batch: Transitions) -> Update:
-        returns, taken = self.returns(batch).clone(), (torch.arange(len(batch.slots)), batch.slots)
-        outputs = self.online(batch.before)
-        values = outputs.values[taken]
+        returns, outputs = self.returns(batch).clone(), self.online(batch.before.only(batch.slots))
+        values = outputs.values[:, 0]
         loss = discrete_loss = functional.smooth_l1_loss(values, returns)
         position_loss = position_mean = None
         if outputs.positions is not None and outputs.spreads is not None:
-            positions, advantages = outputs.positions[taken], batch.followed - values.detach()
-            regression = _regression(positions, outputs.spreads[taken], batch.positions, advantages)
+            positions, advantages = outputs.positions[:, 0], batch.followed - values.detach()
+            regression = _regression(positions, outputs.spreads[:, 0], batch.positions, advantages)
             loss, position_loss, position_mean = loss + regression, regression.item(), positions.mean().item()
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)

@@ -22,6 +22,13 @@ class Inputs(NamedTuple):
     inventory: Tensor
     evidence: Tensor | None
 
+    def only(self, slots: Tensor) -> "Inputs":
+        """With one slot left in each state, so that the others need not be evaluated."""
+        kept = torch.arange(len(slots))[:, None], slots[:, None]
+        return Inputs(
+            self.sensed, self.inventory[kept], None if self.evidence is None else self.evidence[kept]
+        )
+
 
 class Outputs(NamedTuple):
     """For each state and slot: a Q-value and, for hybrid actions, where to put the tool and how sure that is."""
@@ -47,7 +54,7 @@ class DiscreteHead(nn.Module):
         self.values = nn.Sequential(nn.Linear(size, _HIDDEN), nn.ReLU(), _value_layer(_HIDDEN, actions.slots))
 
     def forward(self, state: Tensor, inventory: Tensor) -> Outputs:
-        return Outputs(self.values(state))
+        return Outputs(self.values(state).gather(1, inventory.long()))
 
 
 class HybridHeads(nn.Module):
