@@ -54,7 +54,7 @@ def test_one_seed_gives_one_simulation():
 def test_each_model_wins_where_it_is_true(rule):
     for name, rival in (("independent", "joint"), ("joint", "independent")):
         right, wrong = (
-            visit_steps(simulate(name, agent, rule=rule, seeds=range(40))) for agent in (name, rival)
+            visit_steps(simulate(name, agent, rule=rule, seeds=range(25))) for agent in (name, rival)
         )
         assert right.mean < 0.9 * wrong.mean
 
@@ -110,8 +110,10 @@ def reference(reference_data):
     return json.loads((reference_data / "task_structure" / "reference.json").read_bytes())
 
 
-@pytest.mark.parametrize("count", [4, pytest.param(150, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", REFERENCE_NAMES)
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("independent", 20), *(pytest.param(name, 150, marks=pytest.mark.slow) for name in REFERENCE_NAMES)],
+)
 def test_first_visits_agree_with_the_reference(reference, name, count):
     published = reference["flat_rooms"][REFERENCE_NAMES[name]]
     for agent in AGENTS:

@@ -35,7 +35,7 @@ def feed(belief, contexts, seed):
     return data
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("rule", "formulas"), [("exact", EXACT), ("paper", PLUG_IN)])
 @pytest.mark.parametrize(
     ("agent", "contexts"), [("independent", 4), ("joint", 4), ("hierarchical", 3), ("hierarchical", 4)]
