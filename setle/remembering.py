@@ -66,6 +66,8 @@ class Remembering:
 
     def _send(self) -> None:
         """An episode that an outage held up stays here for the next call. One that is refused does not."""
+        if not self.store:
+            return
         if len(self._unsent) > 1:
             # If refused, they may only be too large together, and a bad one should not cost the others.
             with contextlib.suppress(InvalidInput, Conflict):

@@ -44,9 +44,9 @@ class SpacePerceiver:
 
 
 def _flattener(space: spaces.Space[Any]) -> Flatten:
+    """Never a lambda, so that a wrapped environment can be pickled."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = [(key, _flattener(part)) for key, part in parts_of(space)]
-        return lambda value: np.concatenate([flatten(value[key]) for key, flatten in parts] or [[]])
+        return functools.partial(_joined, [(key, _flattener(part)) for key, part in parts_of(space)])
     if isinstance(space, spaces.Box):
         return _box_flattener(space)
     if is_text(space):
@@ -56,7 +56,11 @@ def _flattener(space: spaces.Space[Any]) -> Flatten:
         if choices > _LONGEST_ONE_HOT:
             return _bits
     _fixed_size(space, "a `perceiver` that makes states")
-    return lambda value: spaces.flatten(space, value)
+    return functools.partial(spaces.flatten, space)
+
+
+def _joined(parts: list[tuple[Any, Flatten]], value: Any) -> Any:
+    return np.concatenate([flatten(value[key]) for key, flatten in parts] or [[]])
 
 
 def parts_of(space: "spaces.Dict | spaces.Tuple[Any]") -> Iterable[tuple[Any, spaces.Space[Any]]]:
@@ -78,10 +82,22 @@ def _box_flattener(space: spaces.Box) -> Flatten:
     shape = space.shape
     if len(shape) > 1 and math.prod(sorted(shape)[-2:]) > _MOST_PIXELS:
         if space.dtype == np.uint8:
-            return lambda frame: _pooled(np.asarray(frame, np.float32) / 255)
+            return _pooled_pixels
         if math.prod(shape) > _MOST_UNPOOLED:
-            return lambda frame: _pooled(_finite(frame))
-    return np.ravel if space.is_bounded() else lambda value: _finite(value).ravel()
+            return _pooled_numbers
+    return np.ravel if space.is_bounded() else _finite_vector
+
+
+def _pooled_pixels(frame: Any) -> Any:
+    return _pooled(np.asarray(frame, np.float32) / 255)
+
+
+def _pooled_numbers(frame: Any) -> Any:
+    return _pooled(_finite(frame))
+
+
+def _finite_vector(value: Any) -> Any:
+    return _finite(value).ravel()
 
 
 def _finite(value: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import xxhash
+
 from setle.records import State
 
 
@@ -30,5 +32,6 @@ class Trail:
 
 
 def _key(state: State) -> int:
-    objects = state.objects
-    return hash((state.features.tobytes(), objects.features.tobytes(), objects.positions.tobytes()))
+    """Not `hash`, which differs in the process that unpickles an episode in progress."""
+    arrays = state.features, state.objects.features, state.objects.positions
+    return xxhash.xxh3_64_intdigest(b"".join([array.tobytes() for array in arrays]))

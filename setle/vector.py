@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 
-from setle import checks
+from setle import checks, limits
 from setle.advice import Guide
 from setle.answers import Recall
 from setle.errors import SetleError
@@ -128,6 +128,12 @@ class VectorMemoryWrapper(VectorWrapper, Remembering):
             rewards = rewards + self.guidance * scores
         return self._layout(batch, self._vectors.copy()), rewards, terminated, truncated, infos
 
+    def close(self, **options: Any) -> None:
+        try:
+            self._send()
+        finally:
+            self.env.close(**options)
+
     def _split(self, batch: Any) -> list[Any]:
         """From a copy, since a vector environment may write its next observations into the same arrays."""
         return list(iterate(self.env.observation_space, copy.deepcopy(batch)))
@@ -138,7 +144,10 @@ class VectorMemoryWrapper(VectorWrapper, Remembering):
 
     def _recall(self, moments: list[tuple[int, Moment]]) -> list[Any]:
         """A vector for each moment. An environment that is named twice keeps the later one."""
-        recalls = self._ask(self.memory.recall_all, [moment.window for _, moment in moments])
+        windows = [moment.window for _, moment in moments]
+        recalls = []
+        for start in range(0, len(windows), limits.MAX_RECALLS):
+            recalls += self._ask(self.memory.recall_all, windows[start : start + limits.MAX_RECALLS])
         vectors = []
         for (index, moment), recall in zip(moments, recalls, strict=True):
             vector, self._guides[index].advised = self._summarise(recall, moment.trail)

@@ -25,12 +25,15 @@ class WorkingMemory:
 
     def begin(self, observation: Any) -> None:
         """Start an episode, forgetting any unfinished one, so that steps are never joined across a reset."""
-        self._states, self._steps = [], []
+        self.forget()
         self._perceiver.reset()
         self._observation = observation
         state = self._perceiver.perceive(observation)
         self._album = Album(self._perceiver.spec.object_threshold)
         self._keep(state)
+
+    def forget(self) -> None:
+        self._states, self._steps = [], []
 
     def _keep(self, state: State) -> None:
         self._states.append(state)
@@ -66,5 +69,5 @@ class WorkingMemory:
         if "thumbnails" not in fields:
             fields["thumbnails"] = self._album.thumbnails()
         episode = Episode(self._states, self._steps, perceiver=self._perceiver.spec, **fields)
-        self._states, self._steps = [], []
+        self.forget()
         return episode

@@ -1,5 +1,7 @@
 """Memory for any Gymnasium environment."""
 
+import contextlib
+import copy
 from typing import Any, SupportsFloat, Unpack
 
 import gymnasium as gym
@@ -75,21 +77,30 @@ class MemoryWrapper(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.Record
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         self._send()
         observation, info = self.env.reset(seed=seed, options=options)
-        return self._with_memory(observation, self._recorder.begin(observation)), info
+        # A copy, here and in `step`, since an environment may write every observation into the same arrays.
+        return self._with_memory(observation, self._recorder.begin(copy.deepcopy(observation))), info
 
     def step(self, action: Any) -> tuple[dict[str, Any], SupportsFloat, bool, bool, dict[str, Any]]:
         self._recorder.working.require_episode()
         observation, reward, terminated, truncated, info = self.env.step(action)
-        moment = self._recorder.advance(action, reward, observation, info)
+        try:
+            moment = self._recorder.advance(action, reward, copy.deepcopy(observation), info)
+            if terminated or truncated:
+                self._recorder.task = self.task
+                self._finish(self._recorder, terminated, truncated, info)
+        except BaseException:
+            self._recorder.working.forget()  # or the episode would go on, without this step or past its end
+            raise
         if self.guidance:
             step = moment.window.steps[-1]
             reward = step.reward + self.guidance * self._guide.score(step.action)
-        if terminated or truncated:
-            self._recorder.task = self.task
-            self._finish(self._recorder, terminated, truncated, info)
         wrapped = self._with_memory(observation, moment)
         self._send()
         return wrapped, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        with contextlib.closing(self.env):
+            self._send()
 
     def _with_memory(self, observation: Any, moment: Moment) -> dict[str, Any]:
         self.last_recall = recall = self._ask(self.memory.recall, moment.window)

@@ -210,8 +210,17 @@ def test_each_environment_has_a_perceiver_of_its_own(embedded):
     assert [info.task for info in embedded.tasks.list()] == ["mine"]
 
 
+def test_more_environments_than_one_call_takes(embedded, monkeypatch):
+    monkeypatch.setattr(setle.limits, "MAX_RECALLS", 2)
+    inner = SyncVectorEnv([Wander] * COUNT, autoreset_mode=AutoresetMode.SAME_STEP)
+    envs = setle.VectorMemoryWrapper(inner, embedded)
+    drive(envs, 4)
+    assert all(recall.matches for recall in envs.last_recalls)
+
+
+@pytest.mark.parametrize("then", ["reset", "close"])
 @pytest.mark.parametrize("call", ["recall_all", "add_all"])
-def test_an_outage_loses_no_episode(embedded, monkeypatch, call):
+def test_an_outage_loses_no_episode(embedded, monkeypatch, call, then):
     envs = setle.VectorMemoryWrapper(gym.make_vec("CartPole-v1", COUNT, max_episode_steps=1), embedded)
     envs.reset()
     with monkeypatch.context() as outage:
@@ -219,7 +228,7 @@ def test_an_outage_loses_no_episode(embedded, monkeypatch, call):
         outage.setattr(embedded, call, mock.Mock(side_effect=setle.Unavailable("down")))
         with pytest.raises(setle.Unavailable):
             envs.step(np.zeros(COUNT, int))
-    envs.reset()
+    getattr(envs, then)()
     assert embedded.stats().episodes == COUNT
 
 

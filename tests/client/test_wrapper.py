@@ -1,5 +1,6 @@
 import functools
 import pickle
+from unittest import mock
 
 import gymnasium as gym
 import minigrid  # noqa: F401
@@ -130,8 +131,9 @@ def test_it_passes_gymnasiums_checker_and_refuses_unknown_options(embedded):
         setle.MemoryWrapper(gym.make("CartPole-v1"), embedded, kk=2)
 
 
+@pytest.mark.parametrize("then", ["reset", "close"])
 @pytest.mark.parametrize("call", ["recall", "add_all"])
-def test_an_outage_on_the_last_step_loses_no_episode(embedded, monkeypatch, call):
+def test_an_outage_on_the_last_step_loses_no_episode(embedded, monkeypatch, call, then):
     def down(*_, **__):
         raise setle.Unavailable("down")
 
@@ -144,7 +146,7 @@ def test_an_outage_on_the_last_step_loses_no_episode(embedded, monkeypatch, call
         outage.setattr(embedded, call, down)
         with pytest.raises(setle.Unavailable):
             env.step(0)
-    env.reset()
+    getattr(env, then)()
     assert [len(episode.steps) for episode in stored(embedded)] == [3]
 
 
@@ -174,3 +176,65 @@ def test_a_split_observation_still_gives_the_whole_one(embedded):
     raw = setle.MemoryWrapper(make(), embedded, raw=True)
     assert raw.observation_space["observation"] == make().observation_space
     assert set(raw.reset()[0]) == {"memory", "observation"}
+
+
+class Counter(gym.Env):
+    """Counts to three in one array, and pays what it is told to."""
+
+    observation_space, action_space = spaces.Box(0, 9, (1,)), spaces.Discrete(2)
+
+    def __init__(self, rewards=(0, 0, 0)):
+        self.count, self.rewards = np.zeros(1, np.float32), rewards
+
+    def reset(self, *, seed=None, options=None):
+        self.count[:] = 0
+        return self.count, {}
+
+    def step(self, action):
+        self.count += 1
+        return self.count, self.rewards[int(self.count[0]) - 1], self.count[0] == 3, False, {}
+
+
+def test_an_observation_that_is_overwritten_is_read_as_it_was(embedded):
+    def both_ends(seen):
+        return setle.Step(params=[*seen.observation, *seen.next_observation], reward=0)
+
+    play(setle.MemoryWrapper(Counter(), embedded, read_step=both_ends))
+    assert [step.params.tolist() for step in stored(embedded)[0].steps] == [[0, 1], [1, 2], [2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "judge"), [((0, np.nan, 0), None), ((0, 0, 0), lambda *_: "well")], ids=["step", "ending"]
+)
+def test_an_episode_does_not_go_on_after_a_step_that_was_not_recorded(embedded, rewards, judge):
+    env = setle.MemoryWrapper(Counter(rewards), embedded, is_success=judge)
+    with pytest.raises(setle.InvalidInput):
+        play(env)
+    with pytest.raises(setle.SetleError, match="reset before stepping"):
+        env.step(0)
+    assert embedded.stats().episodes == 0
+
+
+def test_an_episode_that_is_held_up_waits_while_nothing_is_stored(embedded):
+    env = setle.MemoryWrapper(Counter(), embedded)
+    with mock.patch.object(embedded, "add_all", side_effect=setle.Forbidden("read-only")):
+        with pytest.raises(setle.Forbidden):
+            play(env)
+        env.store = False
+        play(env)
+    env.store = True
+    env.reset()
+    assert embedded.stats().episodes == 1
+
+
+def test_a_pickled_environment_carries_on(embedded):
+    images = [spaces.Box(0, 255, (40, 40, 3), np.uint8), spaces.Box(0, 1, (100, 100))]
+    space = spaces.Tuple([*SPACES, *images, spaces.Box(-np.inf, np.inf)])
+    env = setle.MemoryWrapper(Sampled(space, spaces.Discrete(2)), embedded)
+    env.reset()
+    env.step(0)
+    env = pickle.loads(pickle.dumps(env))
+    with env.memory:
+        env.step(1)
+        env.step(0)
+    assert [step.action for step in stored(embedded)[0].steps] == [0, 1, 0]
