@@ -166,6 +166,21 @@ def test_what_cannot_be_done_is_refused_before_anything_is_written(embedded, dat
     assert list(minari.list_local_datasets()) == ["taken-v0"]
 
 
+def test_a_perceiver_s_vectors_do_not_pass_for_observations(embedded):
+    states, steps = [setle.State([1, 2, 3, 4])] * 2, [setle.Step(action=0, reward=0)]
+    embedded.add(
+        replace(random_episode(0), states=states, steps=steps, perceiver=setle.PerceiverSpec("scaled"))
+    )
+    with pytest.raises(setle.InvalidInput, match="perceiver 'scaled'"):
+        export_dataset(embedded, "scaled-v0", env=WORLDS["CartPole"]())
+
+
+def test_action_ids_that_no_space_can_span_are_named(embedded):
+    embedded.add(replace(random_episode(0), steps=[setle.Step(action=2**63 - 1, reward=0)] * 6))
+    with pytest.raises(setle.InvalidInput, match="action ids"):
+        export_dataset(embedded, "wide-v0")
+
+
 def test_the_commands(live, tmp_path):
     def run(*arguments, memory="cli"):
         options = ["--memory", str(tmp_path / memory), "--json"]

@@ -15,7 +15,18 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_dataset import parse_dataset_id
 from minari.storage import get_dataset_path
 
-from setle import Conflict, Episode, InvalidInput, Memory, NotFound, State, Step, all_episodes, checks
+from setle import (
+    Conflict,
+    Episode,
+    InvalidInput,
+    Memory,
+    NotFound,
+    PerceiverSpec,
+    State,
+    Step,
+    all_episodes,
+    checks,
+)
 from setle.spaces import SpaceActions, SpacePerceiver
 from setle_agents.minari.labels import label_of
 
@@ -44,7 +55,9 @@ def export_dataset(
     ids = [summary.id for summary in all_episodes(memory, task=task, success=success)]
     if not ids:
         raise NotFound("No episodes to export. Check the memory, the namespace and any filter")
-    form: _Form = _Vectors(_episodes(memory, ids)) if env is None else _Restored(env)
+    form: _Form = (
+        _Vectors(_episodes(memory, ids)) if env is None else _Restored(env, memory.stats().perceiver)
+    )
     _buffer(memory.get(ids[0]), form)  # an environment that does not fit is refused before Minari meets it
     labels = []
 
@@ -105,7 +118,8 @@ class _Vectors:
         self._parts: dict[str, spaces.Space[Any]] = {}
         if known:
             first = min(0, *known)
-            self._parts["action"] = spaces.Discrete(max(known) - first + 1, start=first)
+            count = checks.integer("the span of the action ids", max(known) - first + 1)
+            self._parts["action"] = spaces.Discrete(count, start=first)
         if bounds:
             self._parts["params"] = spaces.Box(*bounds)
         self.observation_space: spaces.Space[Any] = spaces.Box(-np.inf, np.inf, (size,))
@@ -129,7 +143,13 @@ class _Vectors:
 class _Restored:
     """Undoes the default perception, where that lost nothing."""
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
+    def __init__(self, env: gym.Env[Any, Any], perceiver: PerceiverSpec | None) -> None:
+        # Another perceiver's vectors may have the right size, and would pass for observations.
+        if perceiver and perceiver.id not in (PerceiverSpec().id, SpacePerceiver.spec.id):
+            raise InvalidInput(
+                f"The stored states were made by the perceiver {perceiver.id!r}, and cannot be turned back. "
+                "Leave out the environment to export the vectors"
+            )
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self._actions = SpaceActions(env.action_space)
         self._perceiver = SpacePerceiver(env.observation_space)
