@@ -316,3 +316,10 @@ def test_the_first_page_says_how_to_begin_and_then_lists_namespaces(tmp_path):
         engine.namespace("first").add([random_episode(1)])
         assert "first 1 episode · 1 task · 100% success" in words(client.get("/").text)
         assert client.post("/explore/first").status_code == 405
+
+
+def test_a_long_key_is_not_repeated_for_each_of_its_values():
+    fields = text.fields({"k" * 100_000: ["a"] * 150, "alone" * 200: 1})
+    assert sum(len(name) for name, _ in fields) < 20_000
+    assert [value for _, value in fields] == ["a"] * 150 + ["1"]
+    assert fields[-1][0] == "alone" * 200

@@ -9,6 +9,7 @@ from setle.records import Step
 
 MOST_FIELDS = 200
 _MOST_NUMBERS = 6
+_LONGEST_PREFIX = 512
 
 
 def number(value: float | None) -> str:
@@ -53,11 +54,13 @@ def fields(metadata: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    # Every leaf repeats it, so one long key could fill a page with many times the metadata's size.
+    prefix = name if len(name) <= _LONGEST_PREFIX else f"{name[:64]}…"
     if isinstance(value, dict) and value:
         for key, item in value.items():
-            yield from _leaves(f"{name}.{key}", item)
+            yield from _leaves(f"{prefix}.{key}", item)
     elif isinstance(value, list) and any(isinstance(item, str | list | dict) for item in value):
         for index, item in enumerate(value):
-            yield from _leaves(f"{name}[{index}]", item)
+            yield from _leaves(f"{prefix}[{index}]", item)
     else:
         yield name, value if isinstance(value, str) else json.dumps(value)
