@@ -41,6 +41,12 @@ def test_the_command_carries_on_from_a_memory(tmp_path):
     assert again == whole
 
 
+def test_carrying_on_in_another_order_is_refused(tmp_path):
+    assert structure("joint", "--memory", tmp_path, "--seed", 3, "--episodes", 6).exit_code == 0
+    assert "order of seed 0" in str(structure("joint", "--memory", tmp_path).exception)
+    assert json.loads(structure("joint", "--memory", tmp_path, "--seed", 3).stdout)["censored"] == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

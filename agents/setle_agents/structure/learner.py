@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.inference.arrays import GOAL, MAPPING, Beams, Focus
 from setle_agents.structure.inference.belief import Belief
 from setle_agents.structure.inference.model import Model
@@ -14,7 +13,7 @@ from setle_agents.structure.policy import Plan, Policy, choose_key, draw, softma
 from setle_agents.structure.rules import EXACT, rule_for
 from setle_agents.structure.worlds.domain import Domain
 from setle_agents.structure.worlds.env import Observation, surroundings
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints, kernel
 
 DRAWS = 3  # uniform numbers for each step
 

@@ -3,10 +3,9 @@
 import functools
 import math
 
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.inference.likelihood import IMPOSSIBLE, Counts, Likelihood
 from setle_agents.structure.worlds.grid import DIRECTIONS, KEYS, OUTCOMES, STAY
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats, kernel
 
 _ROOM_PSEUDO_COUNT = 0.01
 _CASTLE_PSEUDO_COUNT = 0.001

@@ -8,7 +8,7 @@ import numpy as np
 
 from setle_agents.structure.simulation import Simulation
 from setle_agents.structure.worlds.domain import VISITS
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats
 
 EVERY_CONTEXT = slice(None)
 

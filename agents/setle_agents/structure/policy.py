@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.worlds.grid import CELLS, DIRECTIONS, KEYS, NO_LABEL, SUCCESSORS
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints, kernel
 
 # Which labelled cells a plan ends on.
 NO_CELLS, LIKELY_TARGETS, ALL_TARGETS = range(3)

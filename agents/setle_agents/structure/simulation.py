@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from setle import checks
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.inference.arrays import Beams, Focus, Scratch
 from setle_agents.structure.inference.grouping import attend
 from setle_agents.structure.inference.model import Model
@@ -17,7 +16,7 @@ from setle_agents.structure.rules import EXACT, PAPER
 from setle_agents.structure.worlds import grid
 from setle_agents.structure.worlds.domain import VISITS, Domain
 from setle_agents.structure.worlds.grid import CELL, NO_LABEL, STAGE, TRIAL, Course
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints, kernel
 
 MOST_STEPS = 500_000
 

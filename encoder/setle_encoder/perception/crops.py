@@ -10,7 +10,7 @@ import xxhash
 
 from setle import limits
 from setle.checks import Array
-from setle_encoder.perception.compiled import Frame, Ints
+from setle_encoder.compiling import Frame, Ints
 from setle_encoder.perception.frames import channels
 from setle_encoder.perception.segments import Segments
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from setle import checks
 from setle.checks import Array
-from setle_encoder.perception.compiled import Frame, Ints, compiled
+from setle_encoder.compiling import Frame, Ints, compiled
 
 LONGEST_SIDE = 4096
 LAYOUT_SIDE = 4

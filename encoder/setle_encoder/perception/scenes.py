@@ -8,8 +8,8 @@ import numpy as np
 from setle import checks, limits
 from setle.perception import Pictures
 from setle.records import Objects, PerceiverSpec, State
+from setle_encoder.compiling import Frame
 from setle_encoder.perception import models
-from setle_encoder.perception.compiled import Frame
 from setle_encoder.perception.components.segmenter import ComponentSegmenter
 from setle_encoder.perception.crops import SAME_CROP, CropFeatures
 from setle_encoder.perception.frames import as_frame, ground_of, layout_of

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setle.checks import Array
-from setle_encoder.perception.compiled import Floats, Frame, Ints, compiled
+from setle_encoder.compiling import Floats, Frame, Ints, compiled
 
 DESCRIPTOR_SIZE = 16
 SAME_OBJECT = 0.99

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from setle_agents.create.coordinates import WORLD, Point
 from setle_agents.create.parts import Colour
+from setle_encoder.compiling import compiled
 
 # Settles an edge that lies exactly on a pixel centre, so that a line n wide always covers n pixels.
 _NUDGE = 1e-6
@@ -38,7 +38,7 @@ def mesh(faces: Iterable[Face]) -> Mesh:
     return Mesh(np.array(points, np.float64).reshape(-1, 2), np.array(rows, np.int64).reshape(-1, 6))
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled
 def paint(
     image: NDArray[np.uint8],
     depths: NDArray[np.int32],
@@ -72,7 +72,7 @@ def paint(
                         image[row, column, channel] = faces[face, 2 + channel]
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled
 def _span(columns: NDArray[np.float64], rows: NDArray[np.float64], first: int, end: int, row: int) -> Point:
     left, right = math.inf, -math.inf
     last = end - 1
@@ -85,7 +85,7 @@ def _span(columns: NDArray[np.float64], rows: NDArray[np.float64], first: int, e
     return left, right
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled
 def _index(edge: float, size: int) -> int:
     """The first pixel at or past an edge. Compiled code checks no bounds, so even NaN must land in range."""
     return math.ceil(min(edge, size)) if edge > 0 else 0

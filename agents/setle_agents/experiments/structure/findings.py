@@ -9,7 +9,7 @@ from setle_agents.structure import Domain, Simulation, measures
 from setle_agents.structure.measures import EVERY_CONTEXT, Sample
 from setle_agents.structure.rules import PAPER
 from setle_agents.structure.worlds.castles import CASTLES
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats
 
 Results = Mapping[Cell, list[Simulation]]
 

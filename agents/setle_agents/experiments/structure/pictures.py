@@ -15,7 +15,7 @@ from setle_agents.structure.measures import summarise, visit_steps
 from setle_agents.structure.worlds.castles import CASTLES
 from setle_agents.structure.worlds.domain import VISITS
 from setle_agents.structure.worlds.rooms import ROOMS
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats
 
 _COLOURS = {"flat": "0.35", "independent": "C0", "joint": "C1", "meta": "C4", "hierarchical": "C2"}
 _IMPROVEMENT = "Fractional improvement"

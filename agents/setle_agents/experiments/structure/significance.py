@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from setle_agents.structure import Domain, Simulation
 from setle_agents.structure.measures import Sample
 from setle_agents.structure.worlds.grid import Layout
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats
 
 DOORS, EXITS = slice(0, None, 2), slice(1, None, 2)
 
@@ -39,7 +39,7 @@ def welch(greater: Floats, lesser: Floats) -> Welch:
 class Comparison(msgspec.Struct, frozen=True):
     """`pooled` treats every visit as independent, as the paper does.
 
-    `rank_p` is from a Mann-Whitney test over simulations, which does not depend on where runs are cut off.
+    `rank_p` is from a Mann-Whitney test over simulations, in which a run cut off at the cap on steps ranks last.
     """
 
     figure: str

@@ -12,11 +12,12 @@ from threadpoolctl import ThreadpoolController
 from setle.checks import Array
 from setle_agents.create.tools import TOOL_TYPES
 from setle_agents.recall.tools import motion
-from setle_agents.recall.tools.kernels import capped, dot, kernel, norm
+from setle_agents.recall.tools.kernels import capped, dot, norm
 from setle_agents.recall.tools.motion import DIRECTIONS, GAIN, PLACE_ERROR, VELOCITY_ERROR, Balls, Physics
 from setle_agents.recall.tools.network import WIDTH, Network
 from setle_agents.recall.tools.things import PARTICULARS, TYPE_OF, Things, described_tools, surface
 from setle_agents.recall.tools.track import MOST_BALLS, UNSEEN, Points, Track
+from setle_encoder.compiling import kernel
 
 _BATCH = 256
 _FRESH_PER_BATCH = 40

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from setle import Episode
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.recall.tools.things import Things, surface
 from setle_agents.recall.tools.track import UNSEEN, Track
+from setle_encoder.compiling import kernel
 
 _SAME_KIND = 25.0
 _MEETING_GAP = 2.5

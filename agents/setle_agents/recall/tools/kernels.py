@@ -1,24 +1,8 @@
 """Shared by the compiled code. A point or a velocity is one complex number, in pixels and steps."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def kernel(function: F) -> F:
-    """Compiled and kept on disk. It checks no bounds and counts no references, so it cannot allocate."""
-    options = {
-        "cache": True,
-        "error_model": "numpy",
-        "fastmath": True,
-        "no_cfunc_wrapper": True,
-        "_nrt": False,
-    }
-    return cast(F, numba.njit(**options)(function))
+from setle_encoder.compiling import kernel
 
 
 @kernel

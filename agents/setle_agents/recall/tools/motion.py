@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
-from setle_agents.recall.tools.kernels import capped, dot, kernel, norm
+from setle_agents.recall.tools.kernels import capped, dot, norm
 from setle_agents.recall.tools.network import answer
 from setle_agents.recall.tools.things import RED, TRAITS, Things, surface
+from setle_encoder.compiling import kernel
 
 SAMPLES = 4  # points of a ball's path in each step
 NEAR = 0.8  # a miss by less is put to the network too

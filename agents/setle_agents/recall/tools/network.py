@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from setle.checks import Array
-from setle_agents.recall.tools.kernels import kernel
+from setle_encoder.compiling import kernel
 
 WIDTH = 64
 _AVERAGING = 0.01

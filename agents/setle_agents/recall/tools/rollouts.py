@@ -6,10 +6,11 @@ import numpy as np
 
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
-from setle_agents.recall.tools.kernels import kernel, norm
+from setle_agents.recall.tools.kernels import norm
 from setle_agents.recall.tools.motion import SAMPLES, Physics, advance
 from setle_agents.recall.tools.routes import way
 from setle_agents.recall.tools.things import Things, clearance, surface
+from setle_encoder.compiling import kernel
 
 HORIZON = 12
 WAIT = -1

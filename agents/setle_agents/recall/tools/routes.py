@@ -9,8 +9,9 @@ from scipy.sparse.csgraph import dijkstra
 
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
-from setle_agents.recall.tools.kernels import kernel, norm
+from setle_agents.recall.tools.kernels import norm
 from setle_agents.recall.tools.track import UNSEEN, Track
+from setle_encoder.compiling import kernel
 
 _SIDE = 20
 _CELL = 2 * HALF / _SIDE

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from setle_agents.recall.tools.kernels import dot, kernel, norm
+from setle_agents.recall.tools.kernels import dot, norm
 from setle_agents.recall.tools.motion import BALL, SAMPLES, Balls, Physics
 from setle_agents.recall.tools.rollouts import (
     HORIZON,
@@ -16,6 +16,7 @@ from setle_agents.recall.tools.rollouts import (
     roll_out,
     room_for,
 )
+from setle_encoder.compiling import kernel
 
 _POOL = 10
 _REFINING_SHARE = 0.35

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from setle_agents.create.coordinates import regular_polygon
 from setle_agents.create.tools import TOOL_FEATURES, TOOL_TYPES, TOOL_VECTORS, TOOLS, Tool
-from setle_agents.recall.tools.kernels import dot, kernel, norm
+from setle_agents.recall.tools.kernels import dot, norm
+from setle_encoder.compiling import kernel
 from setle_encoder.perception.segments import Look
 
 _LOOK_TRAITS = 10

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from setle import Episode, State, Step
 from setle.checks import Array
 from setle_agents.create.coordinates import HALF
-from setle_agents.recall.tools.kernels import kernel, norm
+from setle_agents.recall.tools.kernels import norm
 from setle_agents.recall.tools.motion import BALL, Balls
 from setle_agents.recall.tools.things import THING, Things, described_tools, is_ball, seen_thing
+from setle_encoder.compiling import kernel
 from setle_encoder.perception.segments import DESCRIPTOR_SIZE, Look
 
 MOST_BALLS = 4

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from setle_agents.structure.inference.likelihood import Counts
 from setle_agents.structure.inference.seating import NO_SEAT, Tables
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints
 
 MAPPING, GOAL = KINDS = (0, 1)
 

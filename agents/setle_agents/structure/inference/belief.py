@@ -18,7 +18,7 @@ from setle_agents.structure.inference.partitions import Hypotheses, merge
 from setle_agents.structure.inference.seating import NEVER_SHARED, NO_SEAT, Seats, Tables, best_children
 from setle_agents.structure.worlds.domain import Domain
 from setle_agents.structure.worlds.grid import KEYS, NO_LABEL, OUTCOMES
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints
 
 
 class Part(NamedTuple):

@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.inference.arrays import GOAL, MAPPING, Beams, Focus, Scratch
 from setle_agents.structure.inference.likelihood import IMPOSSIBLE
 from setle_agents.structure.inference.seating import NO_SEAT
 from setle_agents.structure.inference.weighing import weigh
-from setle_encoder.perception.compiled import Ints
+from setle_encoder.compiling import Ints, kernel
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from setle import InvalidInput
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats
 
 Counts = NDArray[np.int32]
 

@@ -8,7 +8,7 @@ from setle_agents.structure.inference.arrays import Scratch
 from setle_agents.structure.inference.grouping import number_keys
 from setle_agents.structure.inference.likelihood import IMPOSSIBLE
 from setle_agents.structure.inference.seating import NO_SEAT, Tables
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints
 
 
 class Hypotheses(NamedTuple):

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.inference.likelihood import IMPOSSIBLE
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints, kernel
 
 Tables = NDArray[np.int32]
 

@@ -2,10 +2,9 @@
 
 import math
 
-from setle_agents.recall.tools.kernels import kernel
 from setle_agents.structure.inference.arrays import GOAL, MAPPING, Beams, Focus, Scratch
 from setle_agents.structure.inference.likelihood import IMPOSSIBLE, call_estimate, call_gain
-from setle_encoder.perception.compiled import Floats, Ints
+from setle_encoder.compiling import Floats, Ints, kernel
 
 TIE_DIGITS = 9  # scores that agree this far differ by rounding alone
 _TIE = 10.0**-TIE_DIGITS

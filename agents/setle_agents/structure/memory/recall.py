@@ -16,7 +16,7 @@ from setle_agents.structure.memory.world import FIRST_POSE, Event
 from setle_agents.structure.policy import NO_CELLS, Plan, choose_key, greedy
 from setle_agents.structure.worlds.env import surroundings
 from setle_agents.structure.worlds.grid import CELLS, KEYS, OUTCOMES, SIDE
-from setle_encoder.perception.compiled import Floats
+from setle_encoder.compiling import Floats
 
 _POLICY = greedy(0.6, NO_CELLS)
 

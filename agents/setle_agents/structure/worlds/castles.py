@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from setle_agents.structure.worlds.grid import CELLS, KEYS, NO_LABEL, SIDE, Layout, digits, outcomes_of
-from setle_encoder.perception.compiled import Ints
+from setle_encoder.compiling import Ints
 
 CASTLES = ("castle-independent", "castle-joint", "castle-mixed")
 CASTLE_ROOMS = 16

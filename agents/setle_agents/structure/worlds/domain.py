@@ -7,7 +7,7 @@ from setle import InvalidInput, checks
 from setle_agents.structure.worlds.castles import CASTLE_ROOMS, CASTLES, TARGETS, castle_layout
 from setle_agents.structure.worlds.grid import CELLS, SIDE, Course, Layout, digits
 from setle_agents.structure.worlds.rooms import ROOMS, room_layout
-from setle_encoder.perception.compiled import Ints
+from setle_encoder.compiling import Ints
 
 VISITS = 4
 

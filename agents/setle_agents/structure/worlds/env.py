@@ -11,7 +11,7 @@ from setle import checks
 from setle_agents.structure.worlds import grid
 from setle_agents.structure.worlds.domain import Domain
 from setle_agents.structure.worlds.grid import CELL, CELLS, KEYS, NO_LABEL, OUTCOMES, SIDE, STAGE, STAY, TRIAL
-from setle_encoder.perception.compiled import Ints
+from setle_encoder.compiling import Ints
 
 Observation = dict[str, Any]
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from setle_agents.recall.tools.kernels import kernel
-from setle_encoder.perception.compiled import Ints
+from setle_encoder.compiling import Ints, kernel
 
 SIDE = 6
 CELLS = SIDE * SIDE

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from setle_encoder.compiling import Floats, Ints, compiled
 from setle_encoder.perception import segments
-from setle_encoder.perception.compiled import Floats, Ints, compiled
 from setle_encoder.perception.components.patches import GROUND, NEIGHBOURS
 from setle_encoder.perception.frames import channels, commonest
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from setle_encoder.perception.compiled import Floats, Ints, compiled
+from setle_encoder.compiling import Floats, Ints, compiled
 from setle_encoder.perception.components.patches import GROUND, NEIGHBOURS, stretch
 
 _SPECK_AREA = 4

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from setle_encoder.perception.compiled import Frame, Ints, compiled
+from setle_encoder.compiling import Frame, Ints, compiled
 from setle_encoder.perception.frames import channels, colour_at
 
 # Labels that are no patch. The table of labels has a margin, so pixel (r, c) is at [r + 1, c + 1].

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from setle_encoder.perception.compiled import Frame
+from setle_encoder.compiling import Frame
 from setle_encoder.perception.components import discs, grouping, patches
 from setle_encoder.perception.components.splitting import split
 from setle_encoder.perception.segments import Segments, measure

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from setle_encoder.perception.compiled import Floats, Frame, Ints, compiled
+from setle_encoder.compiling import Floats, Frame, Ints, compiled
 from setle_encoder.perception.components.strokes import THICKEST, strokes_of
 from setle_encoder.perception.segments import ANGLE, AREA, FILL, LENGTH, MOTTLE, WIDTH, Segments, measure
 

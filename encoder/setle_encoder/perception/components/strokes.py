@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from setle_encoder.perception.compiled import Ints
+from setle_encoder.compiling import Ints
 
 THICKEST = 5
 

@@ -11,7 +11,7 @@ from skimage import exposure
 
 from setle.checks import Array
 from setle.errors import InvalidInput
-from setle_encoder.perception.compiled import Frame
+from setle_encoder.compiling import Frame
 from setle_encoder.perception.pretrained.fingerprint import fingerprint
 
 _SIDE = 224

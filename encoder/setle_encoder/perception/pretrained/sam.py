@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from segment_anything import SamAutomaticMaskGenerator
 
-from setle_encoder.perception.compiled import Floats, Frame
+from setle_encoder.compiling import Floats, Frame
 from setle_encoder.perception.components.patches import find_patches
 from setle_encoder.perception.frames import as_frame
 from setle_encoder.perception.pretrained.fingerprint import fingerprint

@@ -8,7 +8,7 @@ import numpy as np
 from setle import wire
 from setle.checks import Array
 from setle.secrets import secret
-from setle_encoder.perception.compiled import Frame
+from setle_encoder.compiling import Frame
 from setle_encoder.perception.segments import Segments
 from setle_encoder.worker.link import Link
 from setle_encoder.worker.vision import messages

@@ -1,9 +1,10 @@
 """Compiling a loop. Importing numba is slow, so a small memory never does."""
 
-import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
+
+from setle_encoder import compiling
 
 COMPILED_FROM = 8192
 """The number of slots from which an index uses compiled loops."""
@@ -12,14 +13,7 @@ COMPILED_FROM = 8192
 @functools.cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """It keeps the GIL: taking that back from a writing thread would cost a recall more than these loops do."""
-    import numba
-
-    made = numba.njit(function, forceinline=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-    # The cache only saves time. A read-only or full disk must not make a memory unreadable.
-    with contextlib.suppress(RuntimeError):
-        made.enable_caching()
-    made._cache._guard_against_spurious_io_errors = lambda: contextlib.suppress(OSError)
-    return cast(Callable[..., Any], made)
+    return compiling.compiled(function, forceinline=True, fastmath={"reassoc", "contract"})
 
 
 def as_suits(function: Callable[..., Any], slots: int) -> Callable[..., Any]:
