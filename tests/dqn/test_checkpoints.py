@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 import setle
-from setle import InvalidInput, UnsupportedFormat
+from setle import InvalidInput, SetleError, UnsupportedFormat
 from setle_agents.running.checkpoints import read_checkpoint
 from setle_agents.running.run import RunSettings, run
 from setle_cli.main import build_app
@@ -81,3 +81,23 @@ def test_other_files_are_refused_and_kept(content, error, embedded, tmp_path):
     with pytest.raises(error, match="saved"):
         run(SHORT, embedded, checkpoint=path)
     assert path.read_bytes() == content
+
+
+def test_a_missing_checkpoint_is_not_evaluated(embedded, tmp_path):
+    with pytest.raises(InvalidInput, match="no checkpoint"):
+        run(replace(SHORT, steps=0), embedded, checkpoint=tmp_path / "typo")
+
+
+def test_no_other_output_may_replace_the_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(build_app(), f"run {CUE} --checkpoint saved --metrics {tmp_path}/saved")
+    assert (result.exit_code, "a file of their own" in result.output) == (2, True)
+
+
+def test_a_run_that_diverges_stops_and_keeps_its_checkpoint(embedded, tmp_path):
+    wild = RunSettings(CUE, "setle", steps=2, eval_episodes=0, agent_options=EAGER | {"learning_rate": 1e9})
+    run(wild, embedded, checkpoint=(path := tmp_path / "saved"))
+    saved = path.read_bytes()
+    with pytest.raises(SetleError, match="diverged"):
+        run(replace(wild, steps=40), embedded, checkpoint=path)
+    assert path.read_bytes() == saved

@@ -85,6 +85,12 @@ def test_equal_nodes_are_injected_once_with_all_their_edges(asked):
     torch.testing.assert_close(enriched.embedding, enrichment.enrich(windows[1:], recalls[1:]).embedding)
 
 
+def test_a_long_episodes_paid_step_is_among_few_candidates(embedded):
+    embedded.add(random_episode(0, steps=60, rich=True))
+    nodes = embedded.recall(Window([setle.State(np.ones(8))]), level="episode", max_nodes=6).nodes
+    assert (len(nodes), nodes[-1].reward) == (6, 1)
+
+
 def test_a_recalled_object_is_projected_as_a_seen_one_is(asked):
     enrichment = module()
     node = asked[1][0].nodes[0]

@@ -10,6 +10,12 @@ from tests.support.deployment import Service, call
 from tests.support.dqn import PUSH
 from tests.support.neo4j import ask, fresh_namespace, open_driver
 
+_WHOLE_STEPS = """
+MATCH (episode:Episode {namespace: $namespace})-[:HAS_STATE]->(state:State)-[:HAS_OBJECT]->(:Object),
+      (state)-[:INFLUENCES]->(:Affordance)<-[:PRODUCES]-(:Interaction)
+RETURN count(DISTINCT episode)
+"""
+
 
 @pytest.mark.slow
 def test_sam_the_convlstm_the_services_and_neo4j_lead_to_a_gradient_step(neo4j_uri, tmp_path):
@@ -36,10 +42,8 @@ def test_sam_the_convlstm_the_services_and_neo4j_lead_to_a_gradient_step(neo4j_u
 
     assert ("sam" in perceiver, "convlstm" in perceiver) == (True, True)
     with open_driver(neo4j_uri) as driver:
-        labels = ask(
-            driver, "MATCH (n {namespace: $name}) UNWIND labels(n) AS label RETURN label", name=namespace
-        )
-    assert {"Episode", "State", "Object", "Interaction", "Affordance"} <= {label for (label,) in labels}
+        ((stored,),) = ask(driver, _WHOLE_STEPS, namespace=namespace)
+    assert stored == 2
     assert metrics["enrichment_frequency"] == 0.5, "the second episode recalls the first"
     arrays = read_checkpoint(checkpoint).part("agent").part("learner").arrays
     for weight in ("attention.query", "encoder.project.object.weight", "encoder.project.interaction.weight"):

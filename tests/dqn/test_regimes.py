@@ -191,6 +191,13 @@ def test_evidence_leads_along_a_remembered_route_and_is_trained(embedded):
     assert rig.network.evidence.weights.grad.any()
 
 
+def test_it_runs_in_the_rooms_and_meets_them_in_the_seeds_order(embedded):
+    for agent in ("setle", "random"):
+        run(RunSettings("RoomsMixed-v0", agent, steps=1, seed=5, eval_episodes=0), embedded)
+    one, other = (embedded.get(item.id) for item in embedded.episodes().episodes)
+    assert (one.task, one.states[0]) == (other.task, other.states[0])
+
+
 def test_evaluation_leaves_the_agent_as_it_was(embedded):
     rig = Rig(embedded, AIM, "setle")
     rig.play(6)
@@ -213,6 +220,7 @@ def test_exploration_follows_equation_16():
         (CUE, "setle", {"top_m": 2}, "no option `top_m`"),
         (CUE, "setle", {"top_n": 0}, "top_n"),
         (CUE, "setle", {"discount": float("nan")}, "options"),
+        (CUE, "dqn", {"frame_side": 100_000}, "frame_side"),
         (CUE, "recall", {"evidence": True}, "has no options"),
         ("Pendulum-v1", "dqn", {}, "needs Discrete actions"),
     ],

@@ -5,11 +5,10 @@ from setle import InvalidInput
 from setle_agents.collecting.suites import SUITES, tasks_of
 from setle_agents.dqn.settings import REGIMES
 from setle_agents.experiments.experiment import Options, conduct
-from setle_agents.experiments.regimes.claims import CLAIMS, verdict
+from setle_agents.experiments.regimes.claims import CLAIMS, judge_all, verdict
 from setle_agents.experiments.regimes.experiment import RegimesExperiment
-from setle_agents.experiments.regimes.measures import Runs, series
+from setle_agents.experiments.regimes.measures import MEASURES, Runs, series, t_mean
 from setle_agents.experiments.registry import load_experiment
-from setle_agents.experiments.statistics import mean_of
 from setle_agents.running.run import RunResult
 from tests.support.dqn import AIM, CUE
 
@@ -17,9 +16,9 @@ from tests.support.dqn import AIM, CUE
 @pytest.mark.parametrize(
     ("higher", "lower", "expected"),
     [
-        ([4, 5, 6], [1, 2, 3], "reproduced"),
-        ([1, 2, 3], [4, 5, 6], "not reproduced"),
-        ([3, 4, 9], [1, 2, 5], "inconclusive"),
+        ([7, 8, 9], [1, 2, 3], "reproduced"),
+        ([1, 2, 3], [7, 8, 9], "not reproduced"),
+        ([4, 5, 6], [1, 2, 3], "inconclusive"),
         ([0, 0, 0], [0, 0, 0], "inconclusive"),
         ([8, 9], [1, 2], "inconclusive"),
         ([], [1, 2, 3], "inconclusive"),
@@ -27,13 +26,35 @@ from tests.support.dqn import AIM, CUE
     ],
 )
 def test_a_verdict_follows_from_the_intervals(higher, lower, expected):
-    assert verdict(mean_of(higher), mean_of(lower) if isinstance(lower, list) else lower) == expected
+    assert verdict(t_mean(higher), t_mean(lower) if isinstance(lower, list) else lower) == expected
+
+
+def result(curve=(), metrics=()):
+    return RunResult(**dict.fromkeys(RunResult.__struct_fields__, 4) | {"curve": curve, "metrics": metrics})
+
+
+@pytest.mark.parametrize(("capped", "on_figure_26"), [((), "inconclusive"), (["Push"], "reproduced")])
+def test_only_the_papers_own_setting_gives_a_verdict(capped, on_figure_26):
+    cells = {
+        (task, agent): [result([(1, float(agent != "dqn"), agent != "dqn")])] * 3
+        for task in ("Push", "DoorKey-5x5")
+        for agent in REGIMES
+    }
+    found = {judged.claim.text: judged.verdict for judged in reversed(judge_all(Runs(cells, capped)))}
+    assert found["The full agent beats the baseline"] == "reproduced"
+    assert found["Enrichment speeds up early learning"] == "inconclusive"
+    assert found["The baseline never succeeds"] == on_figure_26
+
+
+def test_q_that_rises_steadily_jitters_less_than_q_that_swings():
+    rising, swinging = (result(metrics=[{"q_mean": q} for q in values]) for values in (range(9), [0, 2] * 4))
+    assert [MEASURES["Jitter of Q"](run) for run in (rising, swinging)] == [1, 2]
 
 
 def test_series_are_by_stretch():
     curve = [(200, 1.0, True), (500, 3.0, True), (1200, 5.0, True)]
     rows = [{"env_steps": end, "reward_per_step": 0.01} for end in (500, 1000, 1200)]
-    run = RunResult(**dict.fromkeys(RunResult.__struct_fields__) | {"curve": curve, "metrics": rows})
+    run = result(curve, rows)
     np.testing.assert_equal(series(run, "return"), [2, np.nan, 5])
     np.testing.assert_allclose(series(run, "total_reward"), [5, 10, 12])
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from setle import InvalidInput
 from setle_agents.dqn.replay import Replay
 from tests.support.dqn import CUE, DOOR_KEY, PUSH, Rig
 
@@ -58,3 +59,8 @@ def test_the_default_replay_is_allocated_once_and_stays_under_165_megabytes(task
     rig.play(1, steps=1)
     rings = rig.agent.replay.states, rig.agent.replay.objects
     assert sum(column.nbytes for ring in rings for column in ring.columns.values()) < 165e6
+
+
+def test_a_replay_too_large_to_allocate_is_refused():
+    with pytest.raises(InvalidInput, match="replay_size"):
+        Replay(10**15).add(0, {"frame": np.zeros(100)}, {})

@@ -4,6 +4,8 @@ import gymnasium as gym
 import numpy as np
 import torch
 
+from setle import Window
+from setle_agents.agent import Situation
 from setle_agents.environments.catalogue import make_world
 from setle_agents.registry import make_agent
 from setle_agents.running.loop import EpisodeLoop
@@ -71,6 +73,9 @@ class Rig:
         self.world = make_world(env_id, **env_options or {})
         self.agent = make_agent(regime, self.world, memory, np.random.default_rng(0), EAGER | options)
         self.loop = EpisodeLoop(self.world, self.agent, memory)
+        first, _ = self.world.env.reset(seed=0)
+        self.agent.begin(first, learning=False)
+        self.agent.act(Situation(first, Window([self.world.perceiver.perceive(first)]), None))  # builds it
         self.network = self.agent.learner.online
 
     def play(self, episodes, steps=5, learning=True):

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import torch
 
-from setle import Episode, Memory, Recall, Window
+from setle import Episode, Memory, Recall
 from setle.queries import RecallOptions
 from setle.sizes import Sizes
 from setle_agents.agent import Situation, Snapshot
@@ -20,7 +20,6 @@ from setle_agents.dqn.network import Inputs, QNetwork
 from setle_agents.dqn.replay import Replay
 from setle_agents.dqn.senses import Pixels, Senses, Vectors, shows_picture
 from setle_agents.dqn.settings import SMALLEST_REPLAY, DqnSettings
-from setle_agents.environments.create import Unmirrored
 from setle_agents.environments.world import World
 from setle_encoder.hosting import EncoderRef
 from setle_encoder.set_encoder import weights
@@ -45,32 +44,33 @@ class DqnAgent:
         self.settings = settings
         self.replay = Replay(settings.replay_size)
         self._actions = Actions(world)
-        self._task = world.task
+        self._world = world
         self._memory = memory
         self._rng = rng
         self._unlearned = Replay(SMALLEST_REPLAY)  # evaluation's states, which nothing is drawn from
-        first, _ = world.env.reset(seed=0)
-        self._sees_pictures = shows_picture(first)
+        self._sees_pictures = shows_picture(world.env.observation_space)
         stats = memory.stats()
-        self._start(_Progress(stats.encoder, stats.sizes.merge(_sizes_of(world, first, self._actions))))
+        of_steps = Sizes(params=self._actions.position_size or None, interaction=world.interaction_size)
+        self._progress = _Progress(stats.encoder, stats.sizes.merge(of_steps))
+        self._built = False
 
-    def _start(self, progress: _Progress) -> None:
-        self._progress = progress
+    def _build(self) -> None:
+        """Once the sizes are known: from the first state, or from a checkpoint."""
         self._senses = self._make_senses()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self._rng.integers(2**63))
             self.learner = DoubleDqn(QNetwork(self._senses, self._actions, self.settings), self.settings)
+        self._built = True
 
     def _make_senses(self) -> Senses:
         encoder, sizes = self._progress.encoder, self._progress.sizes
         if self.settings.graph:
             fetch = functools.partial(self._memory.encoders.fetch, encoder)
             return Graphs(*weights.resolve(EncoderRef(encoder, sizes, fetch)), self.settings)
-        if self._sees_pictures:
-            return Pixels(self.settings.frame_side)
-        return Vectors(sizes.state or 0)
+        return Pixels(self.settings.frame_side) if self._sees_pictures else Vectors(sizes.state or 0)
 
     def begin(self, observation: Any, *, learning: bool) -> None:
+        self._task = self._world.subtask(observation) if self._world.subtask else self._world.task
         self._learning = learning
         self._time = 0
 
@@ -91,6 +91,9 @@ class DqnAgent:
 
     def act(self, situation: Situation) -> Any:
         """Algorithm 1, lines 9-14. Evaluation is greedy."""
+        if not self._built:
+            self._progress.sizes = self._progress.sizes.admit(situation.window)
+            self._build()
         self._observe(situation, terminated=False)
         actions, rng = self._actions, self._rng
         if not self._learning:
@@ -191,15 +194,7 @@ class DqnAgent:
         return Snapshot.of(progress=own, learner=self.learner.snapshot(), replay=self.replay.snapshot())
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._start(msgspec.convert(snapshot.part("progress").values, _Progress))
+        self._progress = msgspec.convert(snapshot.part("progress").values, _Progress)
+        self._build()
         self.learner.restore(snapshot.part("learner"))
         self.replay.restore(snapshot.part("replay"))
-
-
-def _sizes_of(world: World, first: Any, actions: Actions) -> Sizes:
-    """The encoder is built before any step has shown its params or its interaction."""
-    world.perceiver.reset()
-    tools = world.perceiver.interactions.embeddings if isinstance(world.perceiver, Unmirrored) else None
-    interaction = None if tools is None else tools.shape[1]
-    of_steps = Sizes(params=actions.position_size or None, interaction=interaction)
-    return of_steps.admit(Window([world.perceiver.perceive(first)]))

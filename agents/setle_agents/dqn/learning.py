@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from setle import SetleError
 from setle_agents.agent import Snapshot
 from setle_agents.dqn.network import LEAST_SPREAD, Inputs, QNetwork
 from setle_agents.dqn.settings import DqnSettings
@@ -81,11 +82,15 @@ class DoubleDqn:
             loss, position_loss, position_mean = loss + regression, regression.item(), positions.mean().item()
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self._trained, _LARGEST_GRADIENT, foreach=True)
+        gradient = nn.utils.clip_grad_norm_(self._trained, _LARGEST_GRADIENT, foreach=True)
+        variance, mean = torch.var_mean(values.detach(), correction=0)
+        if not (loss + gradient + variance).isfinite():
+            raise SetleError(
+                "Training diverged: the loss is not finite. Lower `learning_rate` or scale the rewards"
+            )
         self._optimiser.step()
         if self._settings.soft_update:
             self.move_target(self._settings.polyak)
-        variance, mean = torch.var_mean(values.detach(), correction=0)
         return Update(mean.item(), variance.item(), discrete_loss.item(), position_loss, position_mean)
 
     @torch.no_grad()

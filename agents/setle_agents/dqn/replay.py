@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from setle import limits
+from setle import InvalidInput, limits
 from setle_agents.agent import Snapshot
 from setle_encoder.set_encoder.features import AnyArray
 
@@ -30,9 +30,17 @@ class Ring:
         places = np.arange(self.written, self.written + count) % self.capacity
         for name, values in rows.items():
             if name not in self.columns:
-                self.columns[name] = np.zeros((self.capacity, *values.shape[1:]), values.dtype)
+                self.columns[name] = self._column(values)
             self.columns[name][places] = values
         self.written += count
+
+    def _column(self, like: AnyArray) -> AnyArray:
+        try:
+            return np.zeros((self.capacity, *like.shape[1:]), like.dtype)
+        except MemoryError as error:
+            raise InvalidInput(
+                f"The replay does not fit in memory, so lower `replay_size`: {error}"
+            ) from None
 
     def take(self, name: str, rows: AnyArray) -> AnyArray:
         return self.columns[name].take(rows % self.capacity, axis=0)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
+from gymnasium import spaces
 from PIL import Image
 from torch import Tensor, nn
 
@@ -71,10 +72,10 @@ class Vectors:
         return (replay.states.tensor("state", rows),)
 
 
-def shows_picture(observation: Any) -> bool:
-    """Whether it, or its `image`, is an RGB picture."""
-    image = _image(observation)
-    return isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,)
+def shows_picture(space: spaces.Space[Any]) -> bool:
+    """Whether an observation, or its `image`, is an RGB picture."""
+    image = _image(space)
+    return isinstance(image, spaces.Box) and image.dtype == np.uint8 and image.shape[2:] == (3,)
 
 
 def _image(observation: Any) -> Any:

@@ -49,7 +49,7 @@ class DqnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     train_every: Count = 8
     target_every: Count = 200
     replay_size: Annotated[int, Meta(ge=SMALLEST_REPLAY, le=10**7)] = 20_000
-    frame_side: Annotated[int, Meta(ge=12)] = 28
+    frame_side: Annotated[int, Meta(ge=12, le=256)] = 28
 
     @property
     def enriches(self) -> bool:

@@ -26,7 +26,8 @@ def create_world(
         raise checks.refuse("interactions", f"an embedding for each of {NO_OP} tools", len(embeddings))
     if task == "CreateLevel-v0":  # one id for every level file
         task = f"{task}/{env.get_wrapper_attr('level').name}"
-    return World(task, env, seen, functools.partial(read_placement, embeddings), Goal(0.8, by_success=True))
+    read, goal = functools.partial(read_placement, embeddings), Goal(0.8, by_success=True)
+    return World(task, env, seen, read, goal, interaction_size=embeddings.shape[1])
 
 
 class Unmirrored(SceneField):

@@ -33,6 +33,7 @@ class World:
     goal: Goal | None
     layout: Callable[[], str] | None = None
     subtask: Callable[[Any], str] | None = None
+    interaction_size: int | None = None  # for networks that are built before any step has shown one
 
     def task_of(self, observation: Any) -> str:
         return self.subtask(observation) if self.subtask else self.task

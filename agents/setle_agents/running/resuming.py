@@ -53,6 +53,8 @@ class Keeper:
             for generator, state in zip(self._generators, snapshot.values["generators"], strict=True):
                 generator.state = state
             self._saved_at = self._record.steps
+        elif self._path and not self._settings["steps"]:
+            raise InvalidInput(f"There is no checkpoint {self._path} to evaluate")
         return self._saved_at
 
     def save(self, *, after: int) -> None:

@@ -62,7 +62,8 @@ def candidate_nodes(
     """Up to `most` nodes (SETLE Algorithm 2, line 6): objects, then interactions, then affordances.
 
     A moment gives the nodes of its last state and of the step taken there. An episode gives all of its
-    nodes, each object with the edges of the first state that shows it.
+    nodes, each object with the edges of the first state that shows it. Each episode's best-paid step
+    keeps a place, in up to a quarter of `most`, as it is what tells a success from a failure.
     """
     if not most or not hits:
         return []
@@ -71,8 +72,8 @@ def candidate_nodes(
     nodes = _object_nodes(spans, seen, most, objects, interactions, perceiver.object_threshold)
     felt = [step.interaction[None] for step in window.steps if step.interaction is not None]
     nodes += _interaction_nodes(spans, felt, interactions, perceiver.interaction_threshold)
-    nodes += itertools.islice(_affordance_nodes(spans), max(0, most - len(nodes)))
-    return nodes[:most]
+    nodes = nodes[: most - (min(len(hits), most // 4) if level == "episode" else 0)]
+    return [*nodes, *itertools.islice(_affordance_nodes(spans), most - len(nodes))]
 
 
 _Spans = list[tuple[Trace, range]]
@@ -148,10 +149,10 @@ def _interaction_nodes(spans: _Spans, felt: list[Array], table: NodeTable, thres
 
 def _affordance_nodes(spans: _Spans) -> Iterator[Node]:
     """Taken from each match in turn, so that a long episode cannot crowd out the others."""
-    for steps in itertools.zip_longest(*[span for _, span in spans]):
+    for steps in itertools.zip_longest(*[_by_reward(trace, span) for trace, span in spans]):
         for match, step in enumerate(steps):
             trace = spans[match][0]
-            if step is not None and step < len(trace.actions):
+            if step is not None:
                 edges = [Edge("INFLUENCES", match, step)]
                 name = _affordance_id(trace, step)
                 yield Node(
@@ -163,6 +164,12 @@ def _affordance_nodes(spans: _Spans) -> Iterator[Node]:
                     trace.params[step],
                     trace.rewards[step],
                 )
+
+
+def _by_reward(trace: Trace, span: range) -> list[int]:
+    """The span's steps, the largest rewards and penalties first."""
+    rewards = trace.rewards
+    return sorted(range(span.start, min(span.stop, trace.steps)), key=lambda step: -abs(rewards[step]))
 
 
 def _affordance_id(trace: Trace, step: int) -> str:

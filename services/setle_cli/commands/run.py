@@ -72,6 +72,9 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train one agent through a memory, then evaluate it."""
+    files = [path.resolve() for path in (curve, metrics, checkpoint, video) if path]
+    if len(set(files)) < len(files):
+        raise typer.BadParameter("--curve, --metrics, --checkpoint and --video each need a file of their own")
     if not perceiver:  # only a vision model is large enough to gain from threads
         os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -11,9 +11,9 @@ Verdict = Literal["reproduced", "not reproduced", "inconclusive"]
 
 LEAST_SEEDS = 3
 RULE = (
-    "A claim says that one figure is above another. It is reproduced if its 95% interval lies wholly above the "
-    "other's, and not reproduced if wholly below. If they meet, or with fewer than "
-    f"{LEAST_SEEDS} seeds, it is inconclusive."
+    "A claim says that one figure is above another. It is reproduced if its 95% t interval lies wholly above the "
+    "other's, and not reproduced if wholly below. It is inconclusive if they meet, with fewer than "
+    f"{LEAST_SEEDS} seeds, on another task than the paper's, and for Fig. 26 without the cap of 9 steps."
 )
 
 
@@ -36,11 +36,11 @@ CLAIMS = (
     Claim("16", "Enrichment speeds up early learning", "Buckets", "Early return", _SELECT, "dqn"),
     Claim("17", "Optimising through it beats selecting alone", "Basket", "Mean return", _OPTIMISE, _SELECT),
     Claim("18", "The adapter lowers the position loss", "Push", "Position loss", _OPTIMISE, _ADAPTER),
-    Claim("19", "The adapter steadies Q", "Push", "Variance of Q over time", _OPTIMISE, _ADAPTER),
+    Claim("19", "The adapter steadies Q", "Push", "Jitter of Q", _OPTIMISE, _ADAPTER),
     Claim("20", "Adapter and penalty raise the return", "Push", "Mean return", _ADAPTER, _OPTIMISE),
     Claim("20", "The penalty widens the matches", "Push", "Match diversity", _ADAPTER, _OPTIMISE),
     Claim("21, 23", "Soft updates lower the spikes of the loss", "Push", "Peak loss", _ADAPTER, "setle"),
-    Claim("22", "Soft updates steady Q", "Push", "Variance of Q over time", _ADAPTER, "setle"),
+    Claim("22", "Soft updates steady Q", "Push", "Jitter of Q", _ADAPTER, "setle"),
     Claim("24, 25", "The full agent beats the baseline", "Push", "Mean return", "setle", "dqn"),
     Claim("26", "The baseline never succeeds", "Push", "Successes", 0.5, "dqn"),
     Claim("26", "Without the adapter, enrichment never succeeds", "Push", "Successes", 0.5, _OPTIMISE),
@@ -81,7 +81,9 @@ def judge_all(runs: Runs) -> list[Judged]:
             runs.mean(task, side, claim.measure) if isinstance(side, str) else side
             for side in (claim.higher, claim.lower)
         )
-        judged.append(Judged(claim, task, higher, lower, verdict(higher, lower)))
+        as_in_paper = task == claim.task and (claim.figures != "26" or task in runs.capped)
+        found = verdict(higher, lower) if as_in_paper else "inconclusive"
+        judged.append(Judged(claim, task, higher, lower, found))
     return judged
 
 

@@ -15,7 +15,7 @@ from setle_agents.experiments.text import table
 
 _TABLES = (
     ("Mean return", "Success rate", "Reward frequency", "Enrichment frequency", "Match diversity"),
-    ("Mean Q", "Variance of Q over time", "Discrete loss", "Position loss"),
+    ("Mean Q", "Variance of Q over time", "Jitter of Q", "Discrete loss", "Position loss"),
 )
 
 
@@ -30,16 +30,21 @@ class RegimesExperiment(GridExperiment):
 
     def _report(self, lab: Lab, results: dict[str, TrialResult]) -> Report:
         markdown, summary = super()._report(lab, results)
-        runs = Runs(
-            {
-                (cell.task, cell.agent): [results[name].run for name in cell.trials if name in results]
-                for cell in self._cells
-            }
-        )
+        seeds = {
+            (cell.task, cell.agent): [results[name].run for name in cell.trials if name in results]
+            for cell in self._cells
+        }
+        capped = {
+            cell.task
+            for cell in self._cells
+            for trial in cell.trials.values()
+            if trial.settings.env_options.get("max_episode_steps") == 9
+        }
+        runs = Runs(seeds, capped)
         claims = judge_all(runs)
         parts = [
             "## The paper's metrics",
-            "Over the whole of training, exploration included.",
+            "Over the whole of training, exploration included. From here on, tables and bars have 95% t intervals.",
             *(_metrics(runs, measures) for measures in _TABLES),
             "## The paper's claims",
             RULE,

@@ -1,9 +1,10 @@
 """What the paper plots and compares, taken from finished runs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from setle_agents.experiments.statistics import Floats, Mean, mean_of
 from setle_agents.running.run import RunResult
@@ -12,9 +13,10 @@ CREATE_TASKS = ("Push", "Buckets", "Basket", "Belt", "Obstacle")
 
 
 class Runs(NamedTuple):
-    """Each seed's result, by the labels of its task and its agent."""
+    """Each seed's result, by the labels of its task and its agent. `capped` tasks end after the paper's 9 steps."""
 
     cells: Mapping[tuple[str, str], list[RunResult]]
+    capped: Collection[str] = ()
 
     @property
     def tasks(self) -> list[str]:
@@ -30,7 +32,16 @@ class Runs(NamedTuple):
         return task if task in same_domain else same_domain[0]
 
     def mean(self, task: str, agent: str, measure: str) -> Mean | None:
-        return mean_of([MEASURES[measure](run) for run in self.cells[task, agent]])
+        return t_mean([MEASURES[measure](run) for run in self.cells[task, agent]])
+
+
+def t_mean(values: Sequence[float | None]) -> Mean | None:
+    """With Student's 95% interval. Over 3 seeds, a bootstrap's would be no more than their range."""
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return mean_of(known)
+    mean, half = float(np.mean(known)), float(stats.t.ppf(0.975, len(known) - 1) * stats.sem(known))
+    return Mean(mean, (mean - half, mean + half), len(known))
 
 
 def series(run: RunResult, name: str) -> Floats:
@@ -60,6 +71,11 @@ def _over_time(
     return measure
 
 
+def _jitter(values: Floats) -> float:
+    """The root mean square of successive differences. A variance would count steady learning as unsteady."""
+    return float(np.sqrt(np.square(np.diff(values)).sum() / max(1, len(values) - 1)))
+
+
 def _mean(values: list[float]) -> float | None:
     return float(np.mean(values)) if values else None
 
@@ -75,6 +91,7 @@ MEASURES: dict[str, Callable[[RunResult], float | None]] = {
     "Reward frequency": _over_time("reward_frequency"),
     "Mean Q": _over_time("q_mean"),
     "Variance of Q over time": _over_time("q_mean", np.var),
+    "Jitter of Q": _over_time("q_mean", _jitter),
     "Discrete loss": _over_time("discrete_loss"),
     "Position loss": _over_time("position_loss"),
     "Peak loss": _over_time("peak_loss"),

@@ -95,7 +95,15 @@ def structure_world(env_id: str, env: gym.Env[Any, Any]) -> World:
     castle = f"/{'published ' if rooms.published else ''}layout {rooms.layout_seed}"
     task = env_id + (castle if rooms.domain.is_castle else "")
     senses = Senses(rooms.domain, [f"{task}/room {context}" for context in range(rooms.domain.contexts)])
-    return World(task, InOrder(env), senses, senses.read_step, None, subtask=senses.task_of)
+    return World(
+        task,
+        InOrder(env),
+        senses,
+        senses.read_step,
+        None,
+        subtask=senses.task_of,
+        interaction_size=OUTCOMES + CELLS,
+    )
 
 
 def senses_of(world: World) -> Senses:
