@@ -19,6 +19,7 @@ Array = np.ndarray[tuple[int, ...], np.dtype[np.float32]]
 NAMESPACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 NAMESPACE_RULE = "1 to 64 of A-Z a-z 0-9 _ . - that start with a letter, digit or _"
 
+_FLOAT32 = np.dtype(np.float32)
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _INT64_MAX = 2**63 - 1
 _ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@=+-]{0,127}")
@@ -57,7 +58,7 @@ def array(field: str, value: Any, ndim: int = 1) -> Array:
         raise InvalidInput(f"`{field}` must have {ndim} dimension(s); got shape {value.shape}")
     if value.shape[-1] > limits.MAX_VECTOR_SIZE:
         raise refuse(field, f"at most {limits.MAX_VECTOR_SIZE} numbers long", value.shape[-1])
-    if np.count_nonzero(np.isfinite(value)) != value.size:
+    if 0 in np.isfinite(value).tobytes():  # for small arrays, several times quicker than `all`
         raise refuse(field, "finite in float32", float(value[~np.isfinite(value)][0]))
     checked: Array = value
     return checked
@@ -71,7 +72,7 @@ def vector(field: str, value: Any) -> Array:
 
 
 def _is_sealed(value: Any) -> bool:
-    return type(value) is np.ndarray and isinstance(value.base, bytes) and value.dtype == np.float32
+    return type(value) is np.ndarray and isinstance(value.base, bytes) and value.dtype == _FLOAT32
 
 
 def _sealed_copy(field: str, value: Any) -> Any:
