@@ -112,3 +112,7 @@ def main(rounds: int = _ROUNDS, seconds: float = _SECONDS) -> None:
         "Lost",
     ]
     print_table(header, rows)
+
+
+if __name__ == "__main__":
+    main()

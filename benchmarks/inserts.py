@@ -48,6 +48,7 @@ def nodes_found() -> Iterator[list[str]]:
         while len(table) < count:
             vectors = rng.standard_normal((5_000, 16), np.float32)
             table.retain(node_ids(vectors), vectors)
+            table.settle()
         known, aside = (
             unit_rows(table.features[rng.integers(count, size=5_000)]),
             rng.normal(size=(5_000, 16)),
