@@ -36,11 +36,6 @@ from setle_memory.stores.sqlite import DATABASE_NAME
 QUERIES = 1500
 LARGER_SIZES = {"standard": 1_000_000, "MiniGrid": 200_000, "CREATE": 200_000}
 PLAYED = {"MiniGrid": ("MiniGrid-MultiRoom-N4-S5-v0", "recall"), "CREATE": ("CreateLevelPush-v0", "random")}
-FILTERS: dict[str, dict[str, Any]] = {
-    "no filter": {},
-    "one outcome": {"success": False},
-    "one task of 4 and one outcome": {"task": "task-1", "success": False},
-}
 
 
 def source(name: str) -> tuple[Iterator[Episode], list[Window]]:
@@ -144,7 +139,14 @@ def measure(small: Path, large: Path, episodes: Iterator[Episode], queries: list
 
 
 def accuracy(memories: list[Memory], queries: list[Window]) -> Iterator[list[str]]:
-    for name, options in FILTERS.items():
+    stats = memories[0].stats()
+    outcome = {"success": stats.successes > 0.9 * stats.episodes}  # failures, unless there are hardly any
+    filters: dict[str, dict[str, Any]] = {
+        "no filter": {},
+        "one outcome": outcome,
+        "one task of 4 and one outcome": outcome | {"task": "task-1"},
+    }
+    for name, options in filters.items():
         yield [
             f"Recall@10: {name}",
             *(f"{share_found(m, queries, 10, **options):.3f}" for m in memories),
