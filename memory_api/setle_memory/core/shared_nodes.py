@@ -9,7 +9,7 @@ from setle_memory.core.index.key_slots import NONE, Keys, KeySlots
 from setle_memory.core.index.vector_index import VectorIndex
 from setle_memory.core.keys import NODE_ID, node_ids
 
-# A fixed number of cells, so that an insert costs no more among millions of nodes. A miss makes two nodes
+# A fixed number of cells, so that an insert does no more work among millions of nodes. A miss makes two nodes
 # of one object; docs/benchmarks.md gives how often.
 _EFFORT = Effort(cell_size=512, sure_cells=14, radius=0.0, first_margin=2.8, margin=2.8)
 _NO_SLOTS: Slots = np.zeros(0, np.int32)

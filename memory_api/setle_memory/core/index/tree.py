@@ -1,6 +1,6 @@
 """Vectors in cells, which halve across their widest direction when they fill.
 
-Nothing is trained and a split touches one cell, so an insert costs the same at any size, and a restart
+Nothing is trained and a split touches one cell, so an insert is cheap at any size, and a restart
 needs no saved index.
 """
 
