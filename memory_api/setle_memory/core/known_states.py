@@ -9,7 +9,7 @@ from setle_memory.core.trace import Trace
 
 class KnownStates:
     """An episode whose states occur nowhere else answers from its own columns, and is counted only when one
-    of them recurs. With continuous observations that is seldom, and counting costs 900 bytes a step.
+    of them recurs. With continuous observations that is seldom, and counting takes most of a kilobyte a step.
     """
 
     def __init__(self) -> None:

@@ -8,7 +8,8 @@ class Effort(NamedTuple):
 
     The nearest `sure_cells` are visited if they could hold a better result. The rest are visited within
     `radius` times the distance to the worst result so far. In a cell, a vector is read if the first word
-    of its sketch is within `first_margin` standard deviations of beating that result, and the whole within `margin`.
+    of its sketch is within `first_margin` standard deviations of beating that result, and the whole sketch
+    within `margin`.
     """
 
     cell_size: int
