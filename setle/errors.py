@@ -1,5 +1,7 @@
 """The one family of errors. Each is raised alike in-process and over HTTP."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import ClassVar
 
 
@@ -85,6 +87,15 @@ class MissingExtra(SetleError, ImportError):
     @classmethod
     def of(cls, feature: str, extra: str) -> "MissingExtra":
         return cls(f'{feature} needs the `{extra}` extra. In a clone of setle, run: pip install ".[{extra}]"')
+
+
+@contextlib.contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Puts the place in front of an error's message, and keeps its class."""
+    try:
+        yield
+    except SetleError as error:
+        raise type(error)(f"{place}: {error}") from None
 
 
 def error_named(name: str) -> type[SetleError]:

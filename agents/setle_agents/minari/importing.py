@@ -1,10 +1,9 @@
 """Read a Minari dataset into a memory."""
 
-import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,8 @@ import minari
 import numpy as np
 from msgspec.structs import replace
 
-from setle import Episode, InvalidInput, Memory, NotFound, Perceiver, SetleError, StepReader, checks
+from setle import Episode, InvalidInput, Memory, NotFound, Perceiver, StepReader, checks
+from setle.errors import naming
 from setle.recorder import Judge, Recorder
 from setle_agents.minari.labels import fields_in
 
@@ -69,7 +69,7 @@ def import_dataset(
     described = dataset.storage.get_episode_metadata(dataset.episode_indices)
     try:
         for data, metadata in zip(dataset.iterate_episodes(), described, strict=True):
-            with _naming(f"Episode {data.id} of {dataset.id}"):
+            with naming(f"Episode {data.id} of {dataset.id}"):
                 fields = {key: value for key, value in fields_in(metadata).items() if key not in overruled}
                 episode = _replayed(data, recorder)
                 pending.append(replace(episode, **{"id": f"{_prefix(dataset.id)}:{data.id}", **fields}))
@@ -78,14 +78,6 @@ def import_dataset(
     finally:
         flush()
     return counts
-
-
-@contextlib.contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except SetleError as error:
-        raise type(error)(f"{place}: {error}") from None
 
 
 def _prefix(dataset_id: str) -> str:

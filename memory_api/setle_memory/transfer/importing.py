@@ -4,14 +4,13 @@ import contextlib
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import msgspec
 
 import setle
 from setle import checks, limits, wire
-from setle.errors import Conflict, InvalidInput, SetleError
+from setle.errors import Conflict, InvalidInput, SetleError, naming
 from setle.records import Episode
 from setle_memory.transfer import lines
 
@@ -34,14 +33,6 @@ def import_memory(source: BinaryIO, target: str, namespace: str | None = None) -
             return job.finish()
     finally:
         text.detach()
-
-
-@contextlib.contextmanager
-def _at(number: int) -> Iterator[None]:
-    try:
-        yield
-    except SetleError as error:
-        raise type(error)(f"Line {number}: {error}") from None
 
 
 class _Import:
@@ -79,7 +70,7 @@ class _Import:
     def take(self, number: int, text: str) -> None:
         self._last_line = number
         try:
-            with _at(number):
+            with naming(f"Line {number}"):
                 line = lines.parse(text, limited=not self._in_export)
         except SetleError:
             self._flush()
@@ -92,7 +83,7 @@ class _Import:
             self._queue(number, line, len(text))
         else:
             self._flush()
-            with _at(number):
+            with naming(f"Line {number}"):
                 self._apply(line)
 
     def _named(self, episode: Episode) -> Episode:
@@ -121,7 +112,7 @@ class _Import:
         except (InvalidInput, Conflict):  # the batch was refused whole; one by one, the error finds its line
             receipts = []
             for number, episode in pending:
-                with _at(number):
+                with naming(f"Line {number}"):
                     receipts.append(memory.add(episode))
         for receipt in receipts:
             self._counts["episodes" if receipt.created else "already_stored"] += 1
