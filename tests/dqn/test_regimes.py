@@ -191,6 +191,12 @@ def test_evidence_leads_along_a_remembered_route_and_is_trained(embedded):
     assert rig.network.evidence.weights.grad.any()
 
 
+@pytest.mark.parametrize("prior", [True, False])
+def test_without_its_prior_evidence_starts_with_no_say(prior, embedded):
+    rig = Rig(embedded, CUE, "setle", evidence=True, evidence_prior=prior)
+    assert rig.network.evidence(torch.ones(len(rig.network.evidence.weights))).bool() == prior
+
+
 def test_it_runs_in_the_rooms_and_meets_them_in_the_seeds_order(embedded):
     for agent in ("setle", "random"):
         run(RunSettings("RoomsMixed-v0", agent, steps=1, seed=5, eval_episodes=0), embedded)

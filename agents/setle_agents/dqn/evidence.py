@@ -43,12 +43,12 @@ def evidence_of(recall: Recall | None, action_ids: AnyArray) -> AnyArray:
 class EvidenceValue(nn.Module):
     """A term of Q(s, a), with the same weights for every action, so that what evidence means is learned once.
 
-    It starts out trusting the memory, because rewards may be too rare to learn that from. All of it is trained.
+    The `prior` trusts the memory, because rewards may be too rare to learn that from. All of it is trained.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, prior: bool) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.tensor([*_FEATURES.values()]))
+        self.weights = nn.Parameter(torch.tensor([*_FEATURES.values()]) * prior)
         self.hidden = nn.Linear(len(_FEATURES), _HIDDEN)
         self.output = nn.Parameter(torch.zeros(_HIDDEN))
 
