@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from setle import InvalidInput
 from setle_agents.collecting.suites import SUITES, tasks_of
@@ -7,7 +8,7 @@ from setle_agents.dqn.settings import REGIMES
 from setle_agents.experiments.experiment import Options, conduct
 from setle_agents.experiments.regimes.claims import CLAIMS, judge_all, verdict
 from setle_agents.experiments.regimes.experiment import RegimesExperiment
-from setle_agents.experiments.regimes.measures import MEASURES, Runs, series, t_mean
+from setle_agents.experiments.regimes.measures import MEASURES, Runs, series, welch_difference
 from setle_agents.experiments.registry import load_experiment
 from setle_agents.running.run import RunResult
 from tests.support.dqn import AIM, CUE
@@ -18,7 +19,7 @@ from tests.support.dqn import AIM, CUE
     [
         ([7, 8, 9], [1, 2, 3], "reproduced"),
         ([1, 2, 3], [7, 8, 9], "not reproduced"),
-        ([4, 5, 6], [1, 2, 3], "inconclusive"),
+        ([3, 4, 5], [1, 2, 3], "inconclusive"),
         ([0, 0, 0], [0, 0, 0], "inconclusive"),
         ([8, 9], [1, 2], "inconclusive"),
         ([], [1, 2, 3], "inconclusive"),
@@ -26,7 +27,23 @@ from tests.support.dqn import AIM, CUE
     ],
 )
 def test_a_verdict_follows_from_the_intervals(higher, lower, expected):
-    assert verdict(t_mean(higher), t_mean(lower) if isinstance(lower, list) else lower) == expected
+    assert verdict(welch_difference(higher, lower)) == expected
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_intervals_are_welchs_and_students(seed):
+    rng = np.random.default_rng(seed)
+    one, other = rng.normal(size=3).tolist(), rng.normal(1, 4, size=5).tolist()
+    welch, student = stats.ttest_ind(one, other, equal_var=False), stats.ttest_1samp(one, 0)
+    np.testing.assert_allclose(welch_difference(one, other).interval, welch.confidence_interval())
+    np.testing.assert_allclose(welch_difference(one, 0.0).interval, student.confidence_interval())
+
+
+def test_successes_in_every_run_refute_never_however_much_their_number_varies():
+    runs = [result([(1, 1.0, True)] * wins) for wins in (1, 5, 400)]
+    judged = judge_all(Runs({("Push", "dqn"): runs, ("Empty-5x5", "dqn"): []}, ["Push"]))
+    decided = {(item.claim.text, item.verdict) for item in judged if item.verdict != "inconclusive"}
+    assert decided == {("The baseline never succeeds", "not reproduced")}
 
 
 def result(curve=(), metrics=()):
@@ -90,14 +107,27 @@ def test_the_full_grid_is_the_papers():
 
 
 @pytest.mark.slow
-def test_the_report_has_every_figure_and_claim(tmp_path):
+def test_the_claims_grid_has_what_each_claim_compares_on_the_full_grids_tasks():
+    claims, full = (load_experiment(name).plan() for name in ("setle-claims", "setle"))
+    agents = {(claim.task, side) for claim in CLAIMS for side in claim.sides if side in REGIMES}
+    assert claims.keys() == {f"{task} / {agent} / seed {seed}" for task, agent in agents for seed in range(3)}
+    for name, trial in claims.items():
+        ours, papers = trial.settings, full[name].settings
+        assert (ours.env_id, ours.env_options) == (papers.env_id, papers.env_options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("only_compared", [False, True])
+def test_the_report_has_every_figure_and_claim(only_compared, tmp_path):
     (grid := tmp_path / "grid.toml").write_text(f"""
         seeds = 1
         agents = {list(REGIMES)}
-        tasks = [{{ label = "Push", env_id = "{AIM}" }}, {{ label = "Empty-5x5", env_id = "{CUE}" }}]
+        tasks = [{{ label = "Push", env_id = "{AIM}" }}, {{ label = "Basket", env_id = "{AIM}" }},
+            {{ label = "Empty-5x5", env_id = "{CUE}" }}]
         defaults = {{ steps = 16, eval_episodes = 0, agent_options = {{ learning_starts = 8 }} }}
     """)
-    markdown, summary = conduct(RegimesExperiment("tiny", grid), Options(tmp_path / "out", jobs=1), print)
+    experiment = RegimesExperiment("tiny", grid, only_compared=only_compared)
+    markdown, summary = conduct(experiment, Options(tmp_path / "out", jobs=1), print)
     assert summary["failures"] == []
     for number in range(16, 33):
         assert f"](fig-{number}.png)" in markdown

@@ -19,10 +19,10 @@ def _encoder_experiment() -> Experiment:
     return EncoderExperiment()
 
 
-def _regimes_experiment(name: str, grid: str) -> Experiment:
+def _regimes_experiment(name: str, grid: str, **options: bool) -> Experiment:
     from setle_agents.experiments.regimes.experiment import RegimesExperiment
 
-    return RegimesExperiment(name, Path(__file__).with_name("regimes") / grid)
+    return RegimesExperiment(name, Path(__file__).with_name("regimes") / grid, **options)
 
 
 def _structure_experiment(name: str, **simulations: int) -> Experiment:
@@ -43,6 +43,7 @@ BUILT_IN: dict[str, Callable[[], Experiment]] = {
     ),
     "setle": functools.partial(_regimes_experiment, "setle", "full.toml"),
     "setle-quick": functools.partial(_regimes_experiment, "setle-quick", "quick.toml"),
+    "setle-claims": functools.partial(_regimes_experiment, "setle-claims", "claims.toml", only_compared=True),
 }
 
 

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -24,7 +24,7 @@ _POINTS = 300
 _COLUMNS = 3
 _PANELS = 12
 _LONGEST_LABEL = 44
-_DASHES = ("-", "--", "-.", ":")
+_DASHES: Final = ("-", "--", "-.", ":")
 
 
 class Band(NamedTuple):
@@ -59,30 +59,35 @@ def draw_curves(cells: Sequence[Cell], results: Mapping[str, TrialResult]) -> It
 
 def _picture(panels: list[list[Cell]], results: Mapping[str, TrialResult]) -> bytes:
     columns, rows = min(len(panels), _COLUMNS), math.ceil(len(panels) / _COLUMNS)
-    labels = [_shortened(cell.agent) for cell in panels[0]]
+    agents = list(dict.fromkeys(cell.agent for cells in panels for cell in cells))
+    labels = [_shortened(agent) for agent in agents]
     width = max(7.0, 4.0 * columns)
     legend_columns = max(1, int(width / (0.8 + 0.08 * max(map(len, labels)))))
     height = 3.2 * rows + 0.25 * math.ceil(len(labels) / legend_columns)
     with mpl.rc_context({"text.parse_math": False}), io.BytesIO() as png:
         figure = Figure(figsize=(width, height), layout="constrained")
         for index, cells in enumerate(panels, 1):
-            lines = _panel(figure.add_subplot(rows, columns, index), cells, results)
+            _panel(figure.add_subplot(rows, columns, index), cells, agents, results)
+        lines = [_line(index) for index in range(len(agents))]
         figure.legend(lines, labels, loc="outside lower center", ncols=legend_columns, frameon=False)
         figure.savefig(png, format="png", dpi=130)
         return png.getvalue()
 
 
-def _panel(axes: Axes, cells: list[Cell], results: Mapping[str, TrialResult]) -> list[Line2D]:
+def _line(agent: int) -> Line2D:
+    return Line2D([], [], color=f"C{agent}", linestyle=_DASHES[agent // 10 % len(_DASHES)])
+
+
+def _panel(axes: Axes, cells: list[Cell], agents: list[str], results: Mapping[str, TrialResult]) -> None:
     goal = cells[0].goal
     by_success = bool(goal and goal.by_success)
-    lines = []
-    for index, cell in enumerate(cells):
+    for cell in cells:
         runs = [results[name].run for name in cell.trials if name in results]
-        colour = f"C{index}"
-        (line,) = axes.plot([], [], color=colour, linestyle=_DASHES[index // 10 % len(_DASHES)])
-        lines.append(line)
+        line = _line(agents.index(cell.agent))
+        colour = line.get_color()
         if band := learning_band(runs, by_success=by_success):
             line.set_data(band.steps, band.mean)
+            axes.add_line(line)
             axes.fill_between(band.steps, band.low, band.high, color=colour, alpha=0.18, linewidth=0)
         if goal and (solved := [run.solved_at for run in runs if run.solved_at]):
             axes.plot(solved, [goal.threshold] * len(solved), "|", color=colour, markersize=9, mew=1.5)
@@ -95,7 +100,6 @@ def _panel(axes: Axes, cells: list[Cell], results: Mapping[str, TrialResult]) ->
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
-    return lines
 
 
 def _shortened(label: str) -> str:

@@ -48,11 +48,11 @@ def markdown(title: str, seeds: Sequence[int], cells: Sequence[CellSummary], pic
 def _solving(cells: Sequence[CellSummary]) -> str:
     header = ["Task", "Agent", "Budget", "Solved", "Median", "Range", "Interval"]
     rows = [[cell.task, cell.agent, f"{cell.budget:,}", *_steps(cell)] for cell in cells]
-    first = {cell.task: cell for cell in reversed(cells)}
+    first = {cell.task: cell for cell in cells if cell.agent == cells[0].agent}
     if len(first) < len(cells):
         header.append(f"Median relative to {cells[0].agent}")
         for row, cell in zip(rows, cells, strict=True):
-            row.append(_ratio(cell, first[cell.task]))
+            row.append(_ratio(cell, first[cell.task]) if cell.task in first else _NOTHING)
     return table(header, rows)
 
 

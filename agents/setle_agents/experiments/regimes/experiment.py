@@ -7,7 +7,7 @@ from setle_agents.dqn.metrics import STRETCH
 from setle_agents.experiments.experiment import Lab, Report
 from setle_agents.experiments.grid.experiment import GridExperiment
 from setle_agents.experiments.grid.trial import TrialResult
-from setle_agents.experiments.regimes.claims import RULE, Judged, judge_all
+from setle_agents.experiments.regimes.claims import RULE, Judged, is_compared, judge_all
 from setle_agents.experiments.regimes.measures import MEASURES, Runs
 from setle_agents.experiments.regimes.pictures import SMOOTHING, pictures
 from setle_agents.experiments.statistics import Mean
@@ -20,9 +20,12 @@ _TABLES = (
 
 
 class RegimesExperiment(GridExperiment):
-    def __init__(self, name: str, grid: Path) -> None:
+    def __init__(self, name: str, grid: Path, *, only_compared: bool = False) -> None:
+        """`only_compared` leaves out each pair of a task and an agent that no claim speaks of."""
         super().__init__(grid)
         self.name = name
+        if only_compared:
+            self._cells = [cell for cell in self._cells if is_compared(cell.task, cell.agent)]
 
     def plan(self) -> dict[str, Any]:
         """Seed by seed, so that an experiment that is stopped has whole seeds to compare."""
@@ -49,7 +52,7 @@ class RegimesExperiment(GridExperiment):
             "## The paper's claims",
             RULE,
             table(
-                ("Fig.", "Claim", "On", "Measure", "Said to be higher", "Than", "Verdict"),
+                ("Fig.", "Claim", "On", "Measure", "Said to be higher", "Than", "Difference", "Verdict"),
                 map(_claim, claims),
             ),
             "## The paper's figures",
@@ -75,10 +78,10 @@ def _claim(judged: Judged) -> list[str]:
     claim = judged.claim
     sides = [
         f"{name}: {_shown(value)}" if isinstance(name, str) else f"{name:g}"
-        for name, value in ((claim.higher, judged.higher), (claim.lower, judged.lower))
+        for name, value in zip(claim.sides, (judged.higher, judged.lower), strict=True)
     ]
     task = judged.task if judged.task == claim.task else f"{judged.task}, for {claim.task}"
-    return [claim.figures, claim.text, task, claim.measure, *sides, judged.verdict]
+    return [claim.figures, claim.text, task, claim.measure, *sides, _shown(judged.difference), judged.verdict]
 
 
 def _shown(mean: Mean | float | None) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from setle_agents.experiments.statistics import Floats, Mean, mean_of
+from setle_agents.experiments.statistics import Floats, Mean
 from setle_agents.running.run import RunResult
 
 CREATE_TASKS = ("Push", "Buckets", "Basket", "Belt", "Obstacle")
@@ -31,17 +31,31 @@ class Runs(NamedTuple):
         same_domain = [other for other in self.tasks if (other in CREATE_TASKS) == (task in CREATE_TASKS)]
         return task if task in same_domain else same_domain[0]
 
+    def of(self, task: str, agent: str) -> list[RunResult]:
+        return self.cells.get((task, agent), [])
+
+    def values(self, task: str, agent: str, measure: str) -> list[float]:
+        """Of the seeds that have it."""
+        return [value for run in self.of(task, agent) if (value := MEASURES[measure](run)) is not None]
+
     def mean(self, task: str, agent: str, measure: str) -> Mean | None:
-        return t_mean([MEASURES[measure](run) for run in self.cells[task, agent]])
+        """With Student's 95% interval. Over 3 seeds, a bootstrap's would be no more than their range."""
+        return welch_difference(self.values(task, agent, measure), 0.0)
 
 
-def t_mean(values: Sequence[float | None]) -> Mean | None:
-    """With Student's 95% interval. Over 3 seeds, a bootstrap's would be no more than their range."""
-    known = [value for value in values if value is not None]
-    if len(known) < 2:
-        return mean_of(known)
-    mean, half = float(np.mean(known)), float(stats.t.ppf(0.975, len(known) - 1) * stats.sem(known))
-    return Mean(mean, (mean - half, mean + half), len(known))
+def welch_difference(one: Sequence[float] | float, other: Sequence[float] | float) -> Mean | None:
+    """Between the means of two samples, with Welch's 95% interval. A plain number is known exactly."""
+    samples = [side for side in (one, other) if isinstance(side, Sequence)]
+    if not (runs := min(map(len, samples))):
+        return None
+    difference = float(np.mean(one) - np.mean(other))
+    if runs == 1:
+        return Mean(difference, None, runs)
+    variances, half = np.array([stats.sem(sample) ** 2 for sample in samples]), 0.0
+    if total := variances.sum():
+        freedom = 1 / ((variances / total) ** 2 / [len(sample) - 1 for sample in samples]).sum()
+        half = float(stats.t.ppf(0.975, freedom) * total**0.5)
+    return Mean(difference, (difference - half, difference + half), runs)
 
 
 def series(run: RunResult, name: str) -> Floats:
@@ -85,6 +99,7 @@ MEASURES: dict[str, Callable[[RunResult], float | None]] = {
     "Early return": lambda run: _mean([total for end, total, _ in run.curve if end <= run.env_steps / 4]),
     "Best return": lambda run: max(_returns(run), default=None),
     "Successes": lambda run: sum(won for _, _, won in run.curve),
+    "Ever succeeded": lambda run: float(any(won for _, _, won in run.curve)),
     "Failures": lambda run: sum(not won for _, _, won in run.curve),
     "Success rate": lambda run: _mean([won for _, _, won in run.curve]),
     "Reward a step": _over_time("reward_per_step"),

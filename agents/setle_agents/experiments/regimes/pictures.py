@@ -92,8 +92,12 @@ def _draw(runs: Runs, panels: Sequence[Panel]) -> bytes:
         axes.spines[["top", "right"]].set_visible(False)
         for agent in panel.agents:
             (_bar if panel.quantity in MEASURES else _lines)(axes, runs, panel, agent)
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=3 * columns, frameon=False)
+    drawn = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=3 * columns, frameon=False)
     with io.BytesIO() as png:
         figure.savefig(png, format="png", dpi=90)
         return png.getvalue()
@@ -108,7 +112,7 @@ def _bar(axes: Axes, runs: Runs, panel: Panel, agent: str) -> None:
 
 
 def _lines(axes: Axes, runs: Runs, panel: Panel, agent: str) -> None:
-    if not (seeds := runs.cells[panel.task, agent]):
+    if not (seeds := runs.of(panel.task, agent)):
         return
     colour, steps = f"C{runs.agents.index(agent)}", series(seeds[0], "env_steps")
     curves = np.array([_smoothed(steps, series(run, panel.quantity)) for run in seeds])
