@@ -50,6 +50,15 @@ def test_the_attention_is_equation_17_and_the_top_n_are_injected(asked):
     assert {item.source for item in injected} == {"setle"}
 
 
+@pytest.mark.parametrize("top_n", [1, 2, 64])
+def test_the_attention_has_a_gradient_however_many_nodes_are_injected(top_n, asked):
+    windows, recalls = asked
+    enrichment = module(top_n=top_n)
+    enrichment.enrich(windows, [replace(recalls[0], nodes=[]), recalls[1]]).embedding[:, 0].sum().backward()
+    for weights in enrichment.attention.parameters():
+        assert 0 < weights.grad.norm() < torch.inf
+
+
 def test_only_injected_nodes_change_the_embedding(asked):
     windows, recalls = asked
     enrichment = module(top_n=2)

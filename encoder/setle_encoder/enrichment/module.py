@@ -110,7 +110,11 @@ class Enrichment(nn.Module):
         present = kinds != ABSENT
         vectors = self._project(kinds.flatten(), candidates.vectors[graphs, chosen].flatten(0, 1))
         links = candidates.links[graphs[..., None], chosen[..., None], chosen[:, None]]
-        injected = Injected(vectors * best.softmax(1).view(-1, 1), *_edges(layout, present, links))  # line 8
+        shares = best.softmax(1)
+        if self.top_n == 1:  # a lone share is always 1, so it takes the gradient of its log-attention
+            logs = scores.log_softmax(1).gather(1, chosen)
+            shares = (logs - logs.detach()).exp()
+        injected = Injected(vectors * shares.view(-1, 1), *_edges(layout, present, links))  # line 8
         views, _ = self.encoder(features, layout, injected)
         attention = scores.softmax(1) * (candidates.kinds != ABSENT)
         return Enriched(views.embedding, attention, chosen.masked_fill(~present, ABSENT))
