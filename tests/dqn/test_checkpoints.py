@@ -1,5 +1,6 @@
 import csv
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -81,6 +82,15 @@ def test_other_files_are_refused_and_kept(content, error, embedded, tmp_path):
     with pytest.raises(error, match="saved"):
         run(SHORT, embedded, checkpoint=path)
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize(("agent", "recalls"), [("setle", True), ("recall", True), ("dqn", False)])
+def test_an_agent_that_recalls_is_not_resumed_without_its_episodes(agent, recalls, embedded, tmp_path):
+    settings = RunSettings(CUE, agent, steps=4, eval_episodes=0)
+    run(settings, embedded, checkpoint=(path := tmp_path / "saved"))
+    refusal = pytest.raises(InvalidInput, match="this memory has none") if recalls else nullcontext()
+    with setle.connect(tmp_path / "other") as other, refusal:
+        assert run(replace(settings, steps=8), other, checkpoint=path).env_steps == 8
 
 
 def test_a_missing_checkpoint_is_not_evaluated(embedded, tmp_path):

@@ -33,6 +33,10 @@ def write_metrics(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
         writer.writerows(rows)
 
 
+def mean_or_none(values: Sequence[float]) -> float | None:
+    return sum(values) / len(values) if values else None
+
+
 def trailing_mean(values: list[float], width: int) -> list[float]:
     """The mean of each value and those before it, `width` at most."""
     sums = np.cumsum([0.0, *values])

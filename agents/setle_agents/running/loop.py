@@ -35,7 +35,7 @@ class EpisodeLoop:
         self.recall_seconds = array("f")
         self._world = world
         self._agent = agent
-        self._learner = agent if isinstance(agent, Learner) else None
+        self.learner = agent if isinstance(agent, Learner) else None
         self._memory = memory
         self._working = WorkingMemory(world.perceiver, world.read_step)
 
@@ -57,10 +57,10 @@ class EpisodeLoop:
             won_at = won_at or (step if info.get("success") else None)
             if terminated or truncated:
                 break
-        if learning and self._learner:
+        if learning and self.learner:
             window = working.window
             last = Situation(observation, window, None if terminated else self._recall(window))
-            self._learner.arrive(last, terminated=bool(terminated))
+            self.learner.arrive(last, terminated=bool(terminated))
         finished = bool(terminated or truncated)
         episode = working.finish(
             task=world.task_of(first),

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from setle import InvalidInput
-from setle_agents.agent import Agent, Learner, Snapshot
+from setle import InvalidInput, Stats
+from setle_agents.agent import Snapshot
 from setle_agents.running.checkpoints import read_checkpoint, write_checkpoint
+from setle_agents.running.loop import EpisodeLoop
 from setle_agents.running.settings import RunSettings
 from setle_agents.running.training import Training
 
@@ -32,22 +33,28 @@ class Keeper:
         path: Path | None,
         settings: RunSettings,
         record: Training,
-        agent: Agent,
+        loop: EpisodeLoop,
         generators: Sequence[np.random.Generator],
     ) -> None:
         self._path = path
         self._settings: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
         self._record = record
-        self._learner = agent if isinstance(agent, Learner) else None
+        self._loop = loop
+        self._learner = loop.learner
         self._generators = [generator.bit_generator for generator in generators]
         self._saved_at = 0
 
-    def resume(self) -> int:
+    def resume(self, memory: Stats) -> int:
         """The steps that were done before."""
         if self._path and self._path.exists():
             snapshot = read_checkpoint(self._path)
             self._record.restore(snapshot.values["training"])
             self._check(snapshot.values["settings"])
+            if snapshot.values.get("recalls") and not memory.episodes:
+                raise InvalidInput(
+                    f"{self._path} is of an agent that recalls its episodes, but this memory has none. "
+                    "Give the memory and the namespace of that run, or another checkpoint file"
+                )
             if self._learner:
                 self._learner.restore(snapshot.part("agent"))
             for generator, state in zip(self._generators, snapshot.values["generators"], strict=True):
@@ -63,6 +70,7 @@ class Keeper:
             snapshot = Snapshot.of(agent=self._learner.snapshot() if self._learner else Snapshot({}, {}))
             snapshot.values.update(
                 settings=self._settings,
+                recalls=bool(self._loop.recall_seconds),
                 training=self._record.saved(),
                 generators=[generator.state for generator in self._generators],
             )

@@ -11,18 +11,19 @@ import msgspec
 import numpy as np
 
 from setle import Memory, limits
-from setle_agents.agent import Learner
 from setle_agents.environments.catalogue import make_world
 from setle_agents.environments.world import World
 from setle_agents.registry import make_agent
 from setle_agents.running.ablations import ablate
-from setle_agents.running.curves import Curve
+from setle_agents.running.curves import Curve, mean_or_none
 from setle_agents.running.loop import EpisodeLoop, Played
 from setle_agents.running.resuming import STEPS_BETWEEN_CHECKPOINTS, Keeper
 from setle_agents.running.settings import RunSettings as RunSettings
 from setle_agents.running.training import Progress as Progress
 from setle_agents.running.training import Training as Training
 from setle_agents.running.video import RENDER_MODE, Recorder
+
+PAPERS_STEP_LIMIT = 9  # of a CREATE episode in SETLE
 
 # Training draws its seeds below this and evaluation from it up, so that they never share one.
 _FIRST_EVALUATION_SEED = 2**31
@@ -72,14 +73,14 @@ def run(
     with contextlib.ExitStack() as open_worlds:
         world = _open_world(settings, open_worlds)
         recorder = video and Recorder(video, _open_world(settings, open_worlds, render_mode=RENDER_MODE))
-        memory.stats()  # a wrong address or key should fail now, not be waited out as an outage
+        stats = memory.stats()  # a wrong address or key should fail now, not be waited out as an outage
         if settings.ablation:
             memory = ablate(memory, settings.ablation, ablation_rng)
         agent = make_agent(settings.agent, world, memory, agent_rng, settings.agent_options)
         loop = EpisodeLoop(world, agent, memory)
         record = Training(world.goal)
-        keeper = Keeper(checkpoint, settings, record, agent, [agent_rng, ablation_rng, training_rng])
-        earlier_steps, started = keeper.resume(), time.perf_counter()
+        keeper = Keeper(checkpoint, settings, record, loop, [agent_rng, ablation_rng, training_rng])
+        earlier_steps, started = keeper.resume(stats), time.perf_counter()
         while record.steps < settings.steps and not (settings.until_solved and record.solved_at):
             seed = int(training_rng.integers(_FIRST_EVALUATION_SEED))
             most_steps = min(settings.steps - record.steps, limits.MAX_STEPS)
@@ -95,22 +96,22 @@ def run(
             takes = _FIRST_EVALUATION_SEED + evaluation_rng.integers(2**31, size=_VIDEO_TAKES)
             recorder.record(EpisodeLoop(recorder.world, agent, memory), takes.tolist())
     unseen = [test for test in tests if test.layout not in record.layouts]
-    early = [test.won_at is not None and test.won_at <= 9 for test in tests]
+    early = [test.won_at is not None and test.won_at <= PAPERS_STEP_LIMIT for test in tests]
     latency = np.percentile(loop.recall_seconds, (50, 99)) * 1000 if loop.recall_seconds else None
     return RunResult(
         env_steps=record.steps,
         episodes=len(record.curve),
         solved_at=record.solved_at,
-        eval_success=_mean([test.success for test in tests]),
-        eval_return=_mean([test.total_reward for test in tests]),
+        eval_success=mean_or_none([test.success for test in tests]),
+        eval_return=mean_or_none([test.total_reward for test in tests]),
         unseen_layouts=len(unseen) / len(tests) if world.layout and tests else None,
-        unseen_success=_mean([test.success for test in unseen]) if world.layout else None,
+        unseen_success=mean_or_none([test.success for test in unseen]) if world.layout else None,
         steps_per_second=(record.steps - earlier_steps) / seconds if record.steps > earlier_steps else None,
         recall_p50_ms=None if latency is None else float(latency[0]),
         recall_p99_ms=None if latency is None else float(latency[1]),
         curve=record.curve,
-        success_in_9_steps=_mean(early) if world.goal and world.goal.by_success else None,
-        metrics=agent.metrics() if isinstance(agent, Learner) else [],
+        success_in_9_steps=mean_or_none(early) if world.goal and world.goal.by_success else None,
+        metrics=loop.learner.metrics() if loop.learner else [],
     )
 
 
@@ -134,7 +135,3 @@ def _evaluate(loop: EpisodeLoop, seeds: list[int]) -> list[Played]:
             )
             break
     return tests
-
-
-def _mean(values: list[float] | list[bool]) -> float | None:
-    return sum(values) / len(values) if values else None
