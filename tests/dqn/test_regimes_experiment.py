@@ -39,28 +39,32 @@ def test_intervals_are_welchs_and_students(seed):
     np.testing.assert_allclose(welch_difference(one, 0.0).interval, student.confidence_interval())
 
 
-def test_successes_in_every_run_refute_never_however_much_their_number_varies():
-    runs = [result([(1, 1.0, True)] * wins) for wins in (1, 5, 400)]
+@pytest.mark.parametrize(
+    ("wins", "expected"),
+    [((1, 5, 400), "not reproduced"), ((0, 0, 1), "not reproduced"), ((0, 0, 0), "reproduced")],
+)
+def test_one_success_refutes_never(wins, expected):
+    runs = [result([(1, 1.0, True)] * count) for count in wins]
     judged = judge_all(Runs({("Push", "dqn"): runs, ("Empty-5x5", "dqn"): []}, ["Push"]))
     decided = {(item.claim.text, item.verdict) for item in judged if item.verdict != "inconclusive"}
-    assert decided == {("The baseline never succeeds", "not reproduced")}
+    assert decided == {("The baseline never succeeds", expected)}
 
 
 def result(curve=(), metrics=()):
     return RunResult(**dict.fromkeys(RunResult.__struct_fields__, 4) | {"curve": curve, "metrics": metrics})
 
 
-@pytest.mark.parametrize(("capped", "on_figure_26"), [((), "inconclusive"), (["Push"], "reproduced")])
-def test_only_the_papers_own_setting_gives_a_verdict(capped, on_figure_26):
+@pytest.mark.parametrize(("capped", "under_the_cap"), [((), "inconclusive"), (["Push"], "reproduced")])
+def test_only_the_papers_own_setting_gives_a_verdict(capped, under_the_cap):
     cells = {
         (task, agent): [result([(1, float(agent != "dqn"), agent != "dqn")])] * 3
         for task in ("Push", "DoorKey-5x5")
         for agent in REGIMES
     }
     found = {judged.claim.text: judged.verdict for judged in reversed(judge_all(Runs(cells, capped)))}
-    assert found["The full agent beats the baseline"] == "reproduced"
+    assert found["Adapter and penalty beat the baseline"] == "reproduced"
     assert found["Enrichment speeds up early learning"] == "inconclusive"
-    assert found["The baseline never succeeds"] == on_figure_26
+    assert found["The baseline never succeeds"] == found["The full agent beats the baseline"] == under_the_cap
 
 
 def test_q_that_rises_steadily_jitters_less_than_q_that_swings():

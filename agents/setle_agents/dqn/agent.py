@@ -70,7 +70,7 @@ class DqnAgent:
         return Pixels(self.settings.frame_side) if self._sees_pictures else Vectors(sizes.state or 0)
 
     def begin(self, observation: Any, *, learning: bool) -> None:
-        self._task = self._world.subtask(observation) if self._world.subtask else self._world.task
+        self._task = self._world.task_of(observation)
         self._learning = learning
         self._time = 0
 

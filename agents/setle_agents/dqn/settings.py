@@ -35,7 +35,7 @@ class DqnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     top_k: Annotated[int, Meta(ge=1, le=limits.MAX_K)] = 3
     candidates: Annotated[int, Meta(ge=1, le=256)] = 32
     top_n: Count = 4
-    temperature: Positive = 1.0
+    temperature: Annotated[float, Meta(ge=1e-6, le=1e9)] = 1.0
 
     # Exploration (eq. 16)
     epsilon_start: Share = 1.0
@@ -68,16 +68,13 @@ class DqnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
-_SELECT = {"graph": True}
-_OPTIMISE = {**_SELECT, "optimise": True}
-_ADAPTER = {**_OPTIMISE, "adapter": True, "reuse_penalty": 0.05}
-REGIMES: dict[str, Mapping[str, Any]] = {
-    "dqn": {},
-    "setle-select": _SELECT,
-    "setle-optimise": _OPTIMISE,
-    "setle-adapter": _ADAPTER,
-    "setle": {**_ADAPTER, "soft_update": True},
-}
+DQN, SELECT, OPTIMISE, ADAPTER, SETLE = "dqn", "setle-select", "setle-optimise", "setle-adapter", "setle"
+
+# Each adds to the one before.
+REGIMES: dict[str, Mapping[str, Any]] = {DQN: {}, SELECT: {"graph": True}}
+REGIMES[OPTIMISE] = {**REGIMES[SELECT], "optimise": True}
+REGIMES[ADAPTER] = {**REGIMES[OPTIMISE], "adapter": True, "reuse_penalty": 0.05}
+REGIMES[SETLE] = {**REGIMES[ADAPTER], "soft_update": True}
 
 
 def settings_of(regime: str, options: Mapping[str, Any]) -> DqnSettings:

@@ -7,11 +7,12 @@ from setle_agents.dqn.metrics import STRETCH
 from setle_agents.experiments.experiment import Lab, Report
 from setle_agents.experiments.grid.experiment import GridExperiment
 from setle_agents.experiments.grid.trial import TrialResult
-from setle_agents.experiments.regimes.claims import RULE, Judged, is_compared, judge_all
+from setle_agents.experiments.regimes.claims import CAVEATS, RULE, Judged, is_compared, judge_all
 from setle_agents.experiments.regimes.measures import MEASURES, Runs
 from setle_agents.experiments.regimes.pictures import SMOOTHING, pictures
 from setle_agents.experiments.statistics import Mean
 from setle_agents.experiments.text import table
+from setle_agents.running.run import PAPERS_STEP_LIMIT
 
 _TABLES = (
     ("Mean return", "Success rate", "Reward frequency", "Enrichment frequency", "Match diversity"),
@@ -41,7 +42,7 @@ class RegimesExperiment(GridExperiment):
             cell.task
             for cell in self._cells
             for trial in cell.trials.values()
-            if trial.settings.env_options.get("max_episode_steps") == 9
+            if trial.settings.env_options.get("max_episode_steps") == PAPERS_STEP_LIMIT
         }
         runs = Runs(seeds, capped)
         claims = judge_all(runs)
@@ -51,6 +52,7 @@ class RegimesExperiment(GridExperiment):
             *(_metrics(runs, measures) for measures in _TABLES),
             "## The paper's claims",
             RULE,
+            CAVEATS,
             table(
                 ("Fig.", "Claim", "On", "Measure", "Said to be higher", "Than", "Difference", "Verdict"),
                 map(_claim, claims),

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from setle_agents.experiments.statistics import Floats, Mean
+from setle_agents.running.curves import mean_or_none
 from setle_agents.running.run import RunResult
 
 CREATE_TASKS = ("Push", "Buckets", "Basket", "Belt", "Obstacle")
@@ -39,8 +40,12 @@ class Runs(NamedTuple):
         return [value for run in self.of(task, agent) if (value := MEASURES[measure](run)) is not None]
 
     def mean(self, task: str, agent: str, measure: str) -> Mean | None:
-        """With Student's 95% interval. Over 3 seeds, a bootstrap's would be no more than their range."""
-        return welch_difference(self.values(task, agent, measure), 0.0)
+        return t_mean(self.values(task, agent, measure))
+
+
+def t_mean(values: Sequence[float]) -> Mean | None:
+    """With Student's 95% interval. Over 3 seeds, a bootstrap's would be no more than their range."""
+    return welch_difference(values, 0.0)
 
 
 def welch_difference(one: Sequence[float] | float, other: Sequence[float] | float) -> Mean | None:
@@ -90,18 +95,15 @@ def _jitter(values: Floats) -> float:
     return float(np.sqrt(np.square(np.diff(values)).sum() / max(1, len(values) - 1)))
 
 
-def _mean(values: list[float]) -> float | None:
-    return float(np.mean(values)) if values else None
-
-
 MEASURES: dict[str, Callable[[RunResult], float | None]] = {
-    "Mean return": lambda run: _mean(_returns(run)),
-    "Early return": lambda run: _mean([total for end, total, _ in run.curve if end <= run.env_steps / 4]),
+    "Mean return": lambda run: mean_or_none(_returns(run)),
+    "Early return": lambda run: mean_or_none(
+        [total for end, total, _ in run.curve if end <= run.env_steps / 4]
+    ),
     "Best return": lambda run: max(_returns(run), default=None),
     "Successes": lambda run: sum(won for _, _, won in run.curve),
-    "Ever succeeded": lambda run: float(any(won for _, _, won in run.curve)),
     "Failures": lambda run: sum(not won for _, _, won in run.curve),
-    "Success rate": lambda run: _mean([won for _, _, won in run.curve]),
+    "Success rate": lambda run: mean_or_none([won for _, _, won in run.curve]),
     "Reward a step": _over_time("reward_per_step"),
     "Reward frequency": _over_time("reward_frequency"),
     "Mean Q": _over_time("q_mean"),

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from setle_agents.dqn.settings import REGIMES
+from setle_agents.dqn.settings import ADAPTER, DQN, OPTIMISE, REGIMES, SELECT, SETLE
 from setle_agents.experiments.regimes.measures import CREATE_TASKS, MEASURES, Runs, series
 from setle_agents.experiments.statistics import Floats, mean_band
 from setle_agents.running.curves import trailing_mean
@@ -19,7 +19,6 @@ SMOOTHING = 4
 
 _COLUMNS = 3
 _ALL = tuple(REGIMES)
-_DQN, _SELECT, _OPTIMISE, _ADAPTER, _SETLE = _ALL
 _LOSSES = ("position_loss", "discrete_loss")
 
 
@@ -45,6 +44,7 @@ def pictures(runs: Runs) -> Iterator[Picture]:
     yield Picture("overview", "Every task", _draw(runs, overview))
     for number, (caption, panels) in _figures([task for task in runs.tasks if task in CREATE_TASKS]).items():
         here = [panel._replace(task=runs.nearest(panel.task)) for panel in panels]
+        here = [panel for panel in here if any(runs.of(panel.task, agent) for agent in panel.agents)] or here
         elsewhere = f" (the paper's is on {panels[0].task})" if here[0].task != panels[0].task else ""
         yield Picture(f"fig-{number}", f"Fig. {number}: {caption}{elsewhere}", _draw(runs, here))
 
@@ -53,23 +53,23 @@ def _figures(levels: Sequence[str]) -> dict[int, tuple[str, list[Panel]]]:
     def on(task: str, quantities: Sequence[str], agents: Sequence[str]) -> list[Panel]:
         return [Panel(task, quantity, agents) for quantity in quantities]
 
-    outputs, adapting, pair = ("position_mean", "q_mean"), (_OPTIMISE, _ADAPTER), (_DQN, _SETLE)
+    outputs, adapting, pair = ("position_mean", "q_mean"), (OPTIMISE, ADAPTER), (DQN, SETLE)
     summary = ("Mean return", "Best return", "Discrete loss", "Mean Q")
     return {
         16: (
             "The baseline and selection alone",
-            [Panel("Buckets", "return", (_DQN, _SELECT), each_seed=True)],
+            [Panel("Buckets", "return", (DQN, SELECT), each_seed=True)],
         ),
-        17: ("Selection, and optimisation too", on("Basket", ["return"], (_SELECT, _OPTIMISE))),
+        17: ("Selection, and optimisation too", on("Basket", ["return"], (SELECT, OPTIMISE))),
         18: ("Losses with and without the adapter", on("Push", _LOSSES, adapting)),
         19: ("Each head's mean output with and without the adapter", on("Push", outputs, adapting)),
-        20: ("Three ways to enrich", on("Push", ["return"], (_SELECT, *adapting))),
-        21: ("Losses with and without soft updates", on("Push", (*_LOSSES, "peak_loss"), (_ADAPTER, _SETLE))),
-        22: ("Outputs with soft updates", on("Push", (*outputs, "q_variance"), [_SETLE])),
-        23: ("The full agent's losses", on("Push", (*_LOSSES, "peak_loss"), [_SETLE])),
+        20: ("Three ways to enrich", on("Push", ["return"], (SELECT, *adapting))),
+        21: ("Losses with and without soft updates", on("Push", (*_LOSSES, "peak_loss"), (ADAPTER, SETLE))),
+        22: ("Outputs with soft updates", on("Push", (*outputs, "q_variance"), [SETLE])),
+        23: ("The full agent's losses", on("Push", (*_LOSSES, "peak_loss"), [SETLE])),
         24: (
             "Each run of the full agent",
-            [Panel(task, "return", [_SETLE], each_seed=True) for task in levels],
+            [Panel(task, "return", [SETLE], each_seed=True) for task in levels],
         ),
         25: ("The full agent and the baseline", [Panel(task, "return", pair) for task in levels]),
         26: ("Successes in training", [Panel(task, "Successes", _ALL) for task in levels]),
@@ -108,6 +108,11 @@ def _bar(axes: Axes, runs: Runs, panel: Panel, agent: str) -> None:
     if mean := runs.mean(panel.task, agent, panel.quantity):
         axes.bar(place, mean.mean, color=f"C{place}", label=agent)
         axes.vlines(place, *(mean.interval or (mean.mean, mean.mean)), color="0.2")
+    else:
+        axes.bar(place, 0)  # keeps its slot
+        axes.annotate(
+            f"{agent}: no data", (place, 0), rotation=90, ha="center", va="bottom", color="0.5", size=8
+        )
     axes.set_xticks([])
 
 
