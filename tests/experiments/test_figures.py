@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 from setle_agents.experiments.grid.pictures import learning_band
-from setle_agents.experiments.statistics import censored_median, mean_of
+from setle_agents.experiments.statistics import Bound, censored_median, mean_of
 from setle_agents.experiments.text import slug, table
 from setle_agents.running.run import RunResult
 
@@ -71,3 +71,16 @@ def test_labels_stay_text(label):
     assert cells[2:] == [[("text", label)], [("text", "end")]]
     assert set(slug(label * 100)).isdisjoint("./\\")
     assert len(slug(label * 100)) < 200
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        ((15_106, False), (30_000, True), "< 0.51"),
+        ((30_000, True), (15_010, False), "> 1.99"),
+        ((15_106, False), (30_000, False), "0.50"),
+        ((30_000, True), (30_000, True), None),
+    ],
+)
+def test_rounding_leaves_a_bound_on_a_ratio_true(ours, theirs, expected):
+    assert Bound(*ours).relative_to(Bound(*theirs)) == expected

@@ -1,5 +1,6 @@
 """Summaries over seeds, with 95% percentile-bootstrap intervals. The same values give the same intervals."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,6 +30,15 @@ class Bound(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{'> ' if self.censored else ''}{self.value:,.0f}"
+
+    def relative_to(self, other: "Bound") -> str | None:
+        """None where nothing is known. A bound on the ratio is rounded outwards, so that it stays true."""
+        if not other.value or (self.censored and other.censored):
+            return None
+        hundredths = 100 * self.value / other.value
+        if self.censored:
+            return f"> {math.floor(hundredths) / 100:.2f}"
+        return f"< {math.ceil(hundredths) / 100:.2f}" if other.censored else f"{hundredths / 100:.2f}"
 
 
 class CensoredMedian(msgspec.Struct, frozen=True):

@@ -71,10 +71,7 @@ def _steps(cell: CellSummary) -> list[str]:
 def _ratio(cell: CellSummary, reference: CellSummary) -> str:
     if not cell.steps_to_solve or not reference.steps_to_solve:
         return _NOTHING
-    ours, theirs = cell.steps_to_solve.median, reference.steps_to_solve.median
-    if not theirs.value or (ours.censored and theirs.censored):
-        return _NOTHING
-    return f"{'> ' if ours.censored else '< ' if theirs.censored else ''}{ours.value / theirs.value:.2f}"
+    return cell.steps_to_solve.median.relative_to(reference.steps_to_solve.median) or _NOTHING
 
 
 def _evaluation(cells: Sequence[CellSummary]) -> list[str]:
