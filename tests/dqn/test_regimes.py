@@ -182,19 +182,14 @@ def test_a_run_starts_from_the_active_encoder_and_stays_with_it(embedded):
     assert {answer.encoder for _, _, answer in memory.answers} == {first}
 
 
-def test_evidence_leads_along_a_remembered_route_and_is_trained(embedded):
+def test_evidence_starts_with_no_say_and_learns_to_follow_a_remembered_route(embedded):
     Rig(embedded, CUE, "dqn", epsilon_start=1).play(20)
-    rig = Rig(embedded, CUE, "setle", evidence=True)
+    rig = Rig(embedded, CUE, "setle", evidence=True, epsilon_start=1)
+    assert not rig.network.evidence(torch.ones(len(rig.network.evidence.weights)))
+    rig.play(20)
     torch.nn.init.zeros_(rig.network.heads.values[-1].weight)
+    torch.nn.init.zeros_(rig.network.heads.values[-1].bias)
     assert [played.total_reward for played in rig.play(6, learning=False)] == [1] * 6
-    rig.play(4)
-    assert rig.network.evidence.weights.grad.any()
-
-
-@pytest.mark.parametrize("prior", [True, False])
-def test_without_its_prior_evidence_starts_with_no_say(prior, embedded):
-    rig = Rig(embedded, CUE, "setle", evidence=True, evidence_prior=prior)
-    assert rig.network.evidence(torch.ones(len(rig.network.evidence.weights))).bool() == prior
 
 
 def test_it_runs_in_the_rooms_and_meets_them_in_the_seeds_order(embedded):

@@ -7,18 +7,18 @@ from torch import Tensor, nn
 from setle import Recall
 from setle_encoder.set_encoder.features import AnyArray
 
-# Each feature, with the weight that it starts with. Routes that differ by a step differ by 1% in return, which
-# is too little for a network to act on, so the second and the fourth bring that difference out.
-_FEATURES = {
-    "return of the best route from here": 0.0,
-    "the same, to the fourth power": 0.5,
-    "return of the route through this action": 0.0,
-    "starts the best route": 0.1,
-    "was tried in this very state": 0.0,
-    "never changed anything": -0.05,
-    "share of bad endings": 0.0,
-    "mean return": 0.0,
-}
+# Routes that differ by a step differ by 1% in return, which is too little for a network to act on, so the second
+# feature and the fourth bring that difference out.
+_FEATURES = (
+    "return of the best route from here",
+    "the same, to the fourth power",
+    "return of the route through this action",
+    "starts the best route",
+    "was tried in this very state",
+    "never changed anything",
+    "share of bad endings",
+    "mean return",
+)
 _HIDDEN = 64
 
 
@@ -41,14 +41,11 @@ def evidence_of(recall: Recall | None, action_ids: AnyArray) -> AnyArray:
 
 
 class EvidenceValue(nn.Module):
-    """A term of Q(s, a), with the same weights for every action, so that what evidence means is learned once.
+    """A term of Q(s, a), with the same weights for every action, so that what evidence means is learned once."""
 
-    The `prior` trusts the memory, because rewards may be too rare to learn that from. All of it is trained.
-    """
-
-    def __init__(self, *, prior: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.tensor([*_FEATURES.values()]) * prior)
+        self.weights = nn.Parameter(torch.zeros(len(_FEATURES)))
         self.hidden = nn.Linear(len(_FEATURES), _HIDDEN)
         self.output = nn.Parameter(torch.zeros(_HIDDEN))
 

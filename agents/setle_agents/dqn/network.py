@@ -93,7 +93,7 @@ class QNetwork(nn.Module):
             else nn.Identity()
         )
         self.heads = (HybridHeads if actions.position_size else DiscreteHead)(size, actions)
-        self.evidence = EvidenceValue(prior=settings.evidence_prior) if settings.evidence else None
+        self.evidence = EvidenceValue() if settings.evidence else None
 
     def forward(self, inputs: Inputs) -> Outputs:
         state = self.adapter(self.norm(self.encoder(*inputs.sensed)))

@@ -26,10 +26,9 @@ class DqnSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reuse_penalty: Annotated[float, Meta(ge=0, le=1e9)] = 0.0
     soft_update: bool = False
 
-    # Controls and an extension, which the paper has not
+    # A control and an extension, which the paper has not
     enrich: bool = True  # false leaves the working graph as it was perceived
     evidence: bool = False  # the policy also reads what each action led to before
-    evidence_prior: bool = True  # false starts the evidence's weights at zero
 
     # Enrichment (Algorithms 2 and 3)
     top_k: Annotated[int, Meta(ge=1, le=limits.MAX_K)] = 3
