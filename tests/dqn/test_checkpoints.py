@@ -2,6 +2,7 @@ import csv
 import json
 from contextlib import nullcontext
 
+import msgspec
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import setle
 from setle import InvalidInput, SetleError, UnsupportedFormat
+from setle_agents.dqn.metrics import Metrics
 from setle_agents.running.checkpoints import read_checkpoint
 from setle_agents.running.run import RunSettings, run
 from setle_cli.main import build_app
@@ -91,6 +93,11 @@ def test_an_agent_that_recalls_is_not_resumed_without_its_episodes(agent, recall
     refusal = pytest.raises(InvalidInput, match="this memory has none") if recalls else nullcontext()
     with setle.connect(tmp_path / "other") as other, refusal:
         assert run(replace(settings, steps=8), other, checkpoint=path).env_steps == 8
+
+
+def test_restored_metrics_print_as_they_did():
+    metrics = Metrics([{"env_steps": 500, "epsilon": 1.0}])
+    assert repr(msgspec.convert(msgspec.to_builtins(metrics), Metrics)) == repr(metrics)
 
 
 def test_a_missing_checkpoint_is_not_evaluated(embedded, tmp_path):

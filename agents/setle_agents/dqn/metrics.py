@@ -24,7 +24,7 @@ class _Stretch(msgspec.Struct):
 class Metrics(msgspec.Struct):
     """A row leaves out what its stretch had nothing to measure on."""
 
-    closed: list[dict[str, float]] = []
+    closed: list[dict[str, int | float]] = []  # with `int`, a count read from a checkpoint stays one
     now: _Stretch = msgspec.field(default_factory=_Stretch)
 
     def step(self, reward: float) -> None:
